@@ -1,0 +1,71 @@
+"""Installs a built wheel and extension for the current user: `install.py FOLDER`."""
+
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+COMMANDS = ("agentgauge",)
+EDITORS = ("code", "code-insiders", "codium", "cursor", "windsurf", "positron", "code-server")
+WINDOWS = os.name == "nt"
+
+
+def install_server(wheel: Path) -> Path:
+    """Into an environment of its own, whose path stays the same from release to release."""
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
+    environment = data / "agentgauge/venv"
+    venv.create(environment, with_pip=True, symlinks=not WINDOWS)
+    scripts = environment / ("Scripts" if WINDOWS else "bin")
+    pip = [str(scripts / "python"), "-m", "pip", "install", "-q", "--disable-pip-version-check"]
+    # The first brings the dependencies; the second replaces a build of the same version.
+    subprocess.run([*pip, str(wheel)], check=True)
+    subprocess.run([*pip, "--force-reinstall", "--no-deps", str(wheel)], check=True)
+    return scripts
+
+
+def link_commands(scripts: Path) -> None:
+    folder = Path.home() / ".local/bin"
+    folder.mkdir(parents=True, exist_ok=True)
+    for command in COMMANDS:
+        if WINDOWS:
+            shutil.copy(scripts / f"{command}.exe", folder)
+        else:
+            (folder / command).unlink(missing_ok=True)
+            (folder / command).symlink_to(scripts / command)
+    print(f"Installed {' and '.join(COMMANDS)} in {folder}.")
+    if str(folder) not in os.get_exec_path():
+        print(f"Add {folder} to your PATH to run it by name. The extension finds it there anyway.")
+
+
+def install_extension(vsix: Path) -> None:
+    installed = False
+    for editor in EDITORS:
+        if program := shutil.which(editor):
+            command = [program, "--install-extension", str(vsix), "--force"]
+            done = subprocess.run(command, capture_output=True, text=True, check=False)
+            installed |= done.returncode == 0
+            print(
+                f"Installed the extension in {editor}."
+                if done.returncode == 0
+                else f"{editor} refused the extension: {(done.stderr or done.stdout).strip()}"
+            )
+    if not installed:
+        print(f'To add the extension, run "Extensions: Install from VSIX" and choose {vsix}.')
+
+
+def main() -> None:
+    built = Path(sys.argv[1]).absolute()
+    try:
+        scripts = install_server(next(built.glob("agentgauge-*.whl")))
+    except subprocess.CalledProcessError:
+        sys.exit("pip could not install agentgauge; its message is above.")
+    link_commands(scripts)
+    install_extension(built / "agentgauge.vsix")
+    print(flush=True)
+    sys.exit(subprocess.run([scripts / "agentgauge", "status", "--all"], check=False).returncode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""All knowledge of the agents: where their logs are, what they mean, and how to run them."""

@@ -1,0 +1,180 @@
+"""The seam between the features and the agents: all that one needs to know of the other."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+from msgspec import Struct
+
+from agentgauge.model.digest import Digest
+from agentgauge.model.events import Activity, Event, Surface, Title, Topic
+from agentgauge.model.session import WindowSource
+
+
+class Stamp(NamedTuple):
+    """Differs whenever a log has changed. The time alone would not: Windows can freeze it."""
+
+    modified: float
+    size: int
+    identity: int
+
+    @classmethod
+    def of(cls, path: str | Path) -> "Stamp | None":
+        try:
+            status = os.stat(path)
+        except (OSError, ValueError):
+            return None
+        return cls(status.st_mtime, status.st_size, status.st_ino)
+
+
+class Batch(Struct, kw_only=True):
+    """Some events, and the place from which to read on."""
+
+    events: list[Event]
+    cursor: Any
+    # The log is being read anew, so what earlier batches said no longer holds.
+    restarted: bool = False
+    # Part of the log was passed over to get to its end.
+    gap: bool = False
+    broken: int = 0
+
+
+class Log(ABC):
+    """What an agent writes about one session."""
+
+    __slots__ = ("path", "session")
+
+    def __init__(self, session: str, path: str) -> None:
+        self.session = session
+        self.path = path
+
+    def stamp(self) -> Stamp | None:
+        """A cheap test for change. None once the log is gone."""
+        return Stamp.of(self.path)
+
+    def rank(self) -> tuple[Any, ...]:
+        """Of several logs of one session, the highest is the one that the agent goes on with."""
+        return self.stamp() or ()
+
+    @abstractmethod
+    def read(
+        self, topics: Collection[Topic], cursor: Any = None, reach: int | None = None
+    ) -> Iterator[Batch]:
+        """The events after `cursor`, in batches of bounded size. Raises only OSError.
+
+        With `reach`, a log may give who the session is and then no more than about that many
+        bytes from its end.
+        """
+
+
+class Presence(Struct, frozen=True, kw_only=True):
+    """What can be seen of a session outside its log."""
+
+    # None where nothing can tell.
+    running: bool | None = None
+    pid: int | None = None
+    # The agent's own word on the state, which beats the log.
+    activity: Activity | None = None
+    project: str | None = None
+    surface: Surface | None = None
+    title: Title | None = None
+    opened_at: float | None = None
+
+
+class Window(NamedTuple):
+    size: int
+    source: WindowSource
+
+
+class Scale(NamedTuple):
+    """What an agent measures a session against."""
+
+    percent_of: int
+    compact_at: int | None
+    # The compaction point comes from the agent's configuration, and not from a rule of thumb.
+    exact: bool = False
+
+
+class Agent(ABC):
+    """One agent's folder. Methods that take a digest do no I/O beyond a cached side file."""
+
+    name: ClassVar[str]
+    label: ClassVar[str]
+    program: ClassVar[str]
+    # The sizes that its windows come in, for when use proves an assumed one wrong.
+    window_sizes: ClassVar[Sequence[int]] = ()
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    @classmethod
+    @abstractmethod
+    def usual_roots(cls) -> list[Path]:
+        """Where the agent keeps its files, by its own rules."""
+
+    @abstractmethod
+    def folders(self) -> list[Path]:
+        """The folders to watch, with all below them. They need not exist."""
+
+    @abstractmethod
+    def logs(self) -> Iterable[Log]:
+        """Every log, found without reading any."""
+
+    def side_logs(self) -> Iterable[Log]:
+        """Further records of a session's requests, which hold no conversation."""
+        return ()
+
+    @abstractmethod
+    def logs_at(self, path: str) -> Iterable[Log]:
+        """The logs that a change to this file may have touched."""
+
+    @abstractmethod
+    def survey(self) -> bool:
+        """Looks again at what lies outside the logs, and tells whether any of it changed."""
+
+    @abstractmethod
+    def running(self) -> Collection[str]:
+        """The sessions that the last survey found open."""
+
+    @abstractmethod
+    def presence(self, session: str, digest: Digest, log: Log | None) -> Presence: ...
+
+    @abstractmethod
+    def window(self, digest: Digest) -> Window | None:
+        """By the agent's own figure, else its configuration, else a table."""
+
+    @abstractmethod
+    def scale(self, digest: Digest, window: int) -> Scale: ...
+
+    @classmethod
+    def percent(cls, tokens: int, of: int) -> int:
+        """Percent used, as the agent shows it."""
+        return min(100, rounded_percent(tokens, of))
+
+    @classmethod
+    def own_words(cls, percent: int) -> str:
+        return f"{percent}% used"
+
+    @classmethod
+    @abstractmethod
+    def resume_arguments(cls, session: str) -> list[str]: ...
+
+    @classmethod
+    def panel_command(cls, session: str) -> list[str] | None:
+        """The VS Code command, with its arguments, that reveals the agent's own panel."""
+        return None
+
+    def environment(self) -> Mapping[str, str]:
+        """The variables that make the agent use this folder."""
+        return {}
+
+
+def rounded_percent(part: int, whole: int) -> int:
+    """Halves go up, as in the agents; Python's `round` takes them to the even number."""
+    return (200 * part + whole) // (2 * whole)
+
+
+def folder_from(variable: str, default: str) -> Path:
+    return Path(os.environ.get(variable) or default).expanduser().absolute()

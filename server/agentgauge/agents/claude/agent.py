@@ -1,0 +1,149 @@
+"""Claude Code's folder."""
+
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from agentgauge.agents.base import Agent, Log, Presence, Scale, Window, folder_from
+from agentgauge.agents.claude import windows
+from agentgauge.agents.claude.gauge import GaugeParser, surface_of
+from agentgauge.agents.claude.processes import Registry
+from agentgauge.agents.claude.spend import SpendParser
+from agentgauge.agents.claude.talk import TalkParser
+from agentgauge.agents.files import SideFile, walk
+from agentgauge.agents.jsonl import JsonlLog
+from agentgauge.agents.records import Parser
+from agentgauge.model.digest import Digest
+from agentgauge.model.events import Activity, Title, Topic
+from agentgauge.model.text import headline
+from agentgauge.model.times import from_millis
+
+_VARIABLE = "CLAUDE_CONFIG_DIR"
+_SUBAGENT = "agent-"
+_COMPACTION_CALLS = os.path.join("subagents", "model-calls", "calls.jsonl.record")
+_PARSERS: dict[Topic, Callable[[bool], Parser]] = {
+    Topic.GAUGE: GaugeParser,
+    Topic.SPEND: SpendParser,
+    Topic.TALK: TalkParser,
+}
+
+
+class SubagentMeta(Struct, frozen=True):
+    description: str | None = None
+
+
+class Transcript(JsonlLog):
+    __slots__ = ()
+
+    @property
+    def subagent(self) -> bool:
+        return os.path.basename(self.path).startswith(_SUBAGENT)
+
+    def parsers(self, topics: Collection[Topic]) -> list[Parser]:
+        return [kind(self.subagent) for topic, kind in _PARSERS.items() if topic in topics]
+
+    def meta(self) -> SubagentMeta:
+        path = self.path.removesuffix(".jsonl") + ".meta.json"
+        file = SideFile(path, lambda text: msgspec.json.decode(text, type=SubagentMeta))
+        return file.value or SubagentMeta()
+
+
+class Claude(Agent):
+    name = "claude"
+    label = "Claude"
+    program = "claude"
+    window_sizes = (windows.SMALL, windows.LARGE)
+
+    def __init__(self, root: Path) -> None:
+        super().__init__(root)
+        self._projects = root / "projects"
+        self._prefix = f"{self._projects}{os.sep}"
+        self._registry = Registry(root / "sessions")
+        self._settings: dict[str, SideFile[dict[str, object]]] = {}
+
+    @classmethod
+    def usual_roots(cls) -> list[Path]:
+        return [folder_from(_VARIABLE, "~/.claude")]
+
+    def environment(self) -> Mapping[str, str]:
+        return {} if self.root == Path.home() / ".claude" else {_VARIABLE: str(self.root)}
+
+    def folders(self) -> list[Path]:
+        return [self._projects, self._registry.folder]
+
+    def logs(self) -> Iterator[Log]:
+        for path in walk(self._projects, depth=5, skip="tool-results"):
+            yield from self.logs_at(path)
+
+    def side_logs(self) -> Iterator[Log]:
+        for path in walk(self._projects, depth=4, skip="tool-results"):
+            if path.endswith(_COMPACTION_CALLS):
+                yield Transcript(Path(path).parents[2].name, path)
+
+    def logs_at(self, path: str) -> Iterator[Log]:
+        if path.startswith(self._prefix) and path.endswith(".jsonl"):
+            *folders, name = path[len(self._prefix) : -len(".jsonl")].split(os.sep)
+            if len(folders) == 1 or ("subagents" in folders and name.startswith(_SUBAGENT)):
+                yield Transcript(name.removeprefix(_SUBAGENT), path)
+
+    def survey(self) -> bool:
+        changed = [self._registry.refresh(), *(file.refresh() for file in self._settings.values())]
+        return any(changed)
+
+    def running(self) -> Collection[str]:
+        return self._registry.running()
+
+    def presence(self, session: str, digest: Digest, log: Log | None) -> Presence:
+        if isinstance(log, Transcript) and log.subagent:
+            return self._subagent_presence(digest, log.meta())
+        found = self._registry.find(session)
+        if found is None:
+            gone = self._registry.rules_out(digest.project, digest.updated_at)
+            return Presence(running=False if gone else None)
+        entry, alive = found
+        return Presence(
+            running=alive,
+            pid=entry.pid if alive else None,
+            activity=entry.activity,
+            project=entry.cwd,
+            surface=surface_of(entry.entrypoint),
+            opened_at=from_millis(entry.started_at),
+        )
+
+    def _subagent_presence(self, digest: Digest, meta: SubagentMeta) -> Presence:
+        """The registry says busy while any subagent runs, so under an idle parent none does."""
+        found = self._registry.find(digest.parent or "")
+        parent = found[0].activity if found else None
+        stopped = parent is not None and parent.state == "idle"
+        stopped = stopped and not (digest.activity and digest.activity.state == "idle")
+        return Presence(
+            activity=Activity(digest.updated_at, "idle") if stopped else None,
+            title=Title(None, headline(meta.description), "agent") if meta.description else None,
+        )
+
+    def window(self, digest: Digest) -> Window | None:
+        return self._sizing(digest).window()
+
+    def scale(self, digest: Digest, window: int) -> Scale:
+        return self._sizing(digest).scale(window)
+
+    def _sizing(self, digest: Digest) -> windows.Sizing:
+        paths = [os.path.join(self.root, "settings.json")]
+        if digest.project and os.path.isabs(digest.project):
+            names = ("settings.json", "settings.local.json")
+            paths += [os.path.join(digest.project, ".claude", name) for name in names]
+        for path in paths:
+            if path not in self._settings:
+                self._settings[path] = SideFile(path, windows.parse_settings)
+        return windows.Sizing(digest, (self._settings[path].value or {} for path in paths))
+
+    @classmethod
+    def resume_arguments(cls, session: str) -> list[str]:
+        return ["--resume", session]
+
+    @classmethod
+    def panel_command(cls, session: str) -> list[str]:
+        return ["claude-vscode.primaryEditor.open", session]

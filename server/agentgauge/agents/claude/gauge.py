@@ -1,0 +1,152 @@
+"""Context and state from a transcript."""
+
+import msgspec
+
+from agentgauge.agents.claude import transcript
+from agentgauge.agents.claude.transcript import CompactMetadata, Line, Message
+from agentgauge.agents.records import Parser
+from agentgauge.model.events import (
+    Activity,
+    Compaction,
+    Event,
+    Facts,
+    Reading,
+    Spoke,
+    Surface,
+    Title,
+)
+from agentgauge.model.text import CHARACTERS_PER_TOKEN, headline
+from agentgauge.model.times import from_iso
+
+# The system prompt and the tools, which the client leaves out of its count after a compaction.
+_OVERHEAD = 20_000
+_REWINDABLE_PROMPTS = 200
+_TURN_OVER = ("end_turn", "stop_sequence", "refusal")
+_decoder = msgspec.json.Decoder(Line)
+
+
+def surface_of(entrypoint: str | None) -> Surface | None:
+    if entrypoint == "cli":
+        return "terminal"
+    if entrypoint in ("claude-vscode", "claude-desktop", "claude-jetbrains"):
+        return "panel"
+    return "headless" if entrypoint and entrypoint.startswith("sdk-") else None
+
+
+class GaugeParser(Parser):
+    subagent: bool
+    place: tuple[str | None, ...] = ()
+    reading: Reading | None = None
+    # The reading before each recent prompt, by the line that the prompt follows. A rewind writes
+    # nothing, but the next prompt then follows the same line as the one that it replaces.
+    before_prompt: dict[str, Reading | None] = msgspec.field(default_factory=dict)
+    # The size before a compaction whose boundary line gave no size after it.
+    unsized_compaction: int | None = None
+
+    def feed(self, record: bytes) -> list[Event]:
+        line = transcript.decode(_decoder, record)
+        # Old clients wrote their subagents' lines into the parent's file.
+        if line is None or (line.is_sidechain and not self.subagent):
+            return []
+        at = from_iso(line.timestamp)
+        events = self._place(line, at)
+        match line.type:
+            case "assistant" if line.message:
+                events += self._reply(line, line.message, at)
+            case "user":
+                events += self._user(line, at)
+            case "system":
+                events += self._system(line, at)
+            case "attachment":
+                events += _attachment(line, at)
+            case "ai-title" if line.ai_title:
+                events.append(Title(None, headline(line.ai_title), "agent"))
+            case "custom-title" if line.custom_title:
+                events.append(Title(None, headline(line.custom_title), "user"))
+            case "cost-state":
+                events.append(Activity(None, "ended"))
+        return events
+
+    def jump(self) -> None:
+        self.place, self.reading, self.unsized_compaction = (), None, None
+        self.before_prompt.clear()
+
+    def _place(self, line: Line, at: float | None) -> list[Event]:
+        place = (line.git_branch, line.entrypoint)
+        if not line.cwd or place == self.place:
+            return []
+        self.place = place
+        parent = line.session_id if self.subagent else None
+        surface = surface_of(line.entrypoint)
+        return [Facts(at, project=line.cwd, parent=parent, branch=line.git_branch, surface=surface)]
+
+    def _reply(self, line: Line, message: Message, at: float | None) -> list[Event]:
+        if line.is_api_error_message:
+            return [Activity(at, "idle", "error")]
+        if message.model == transcript.SYNTHETIC:
+            return [Activity(at, "idle")] if message.stop_reason in _TURN_OVER else []
+        events: list[Event] = [Facts(at, model=message.model, requested_model=line.requested_model)]
+        if message.usage and (tokens := message.usage.context):
+            events.append(self._read(Reading(at, tokens, "claude-usage")))
+        events.append(Activity(at, "idle" if message.stop_reason in _TURN_OVER else "working"))
+        return events
+
+    def _user(self, line: Line, at: float | None) -> list[Event]:
+        if line.is_compact_summary:
+            before, self.unsized_compaction = self.unsized_compaction, None
+            summary = len(line.text) // CHARACTERS_PER_TOKEN
+            return [] if before is None else [self._estimate(summary, before, at)]
+        text = line.text
+        if text.startswith(transcript.INTERRUPTED):
+            return [Activity(at, "idle", "interrupted")]
+        if line.is_prompt:
+            return [*self._rewind(line), Spoke(at), *_title(line), Activity(at, "working")]
+        if line.is_instruction:
+            return [Spoke(at), *_title(line)]
+        if line.is_tool_result or line.origin or text.startswith("<task-notification>"):
+            return [Activity(at, "working")]
+        return []
+
+    def _rewind(self, line: Line) -> list[Event]:
+        follows = line.parent_uuid
+        if follows in self.before_prompt and (earlier := self.before_prompt[follows]):
+            return [self._read(earlier)]
+        if follows:
+            self.before_prompt[follows] = self.reading
+            if len(self.before_prompt) > _REWINDABLE_PROMPTS:
+                del self.before_prompt[next(iter(self.before_prompt))]
+        return []
+
+    def _system(self, line: Line, at: float | None) -> list[Event]:
+        if line.subtype != "compact_boundary":
+            return []
+        sizes = line.compact_metadata or CompactMetadata()
+        before = sizes.pre_tokens or 0
+        self.unsized_compaction = before if sizes.post_tokens is None else None
+        return [
+            Compaction(at, sizes.trigger == "auto", sizes.pre_tokens),
+            self._estimate(sizes.post_tokens or 0, before, at),
+        ]
+
+    def _estimate(self, kept: int, before: int, at: float | None) -> Reading:
+        tokens = kept + _OVERHEAD
+        if 0 < before <= tokens:
+            # This session's prompt and tools must be smaller than the usual ones.
+            tokens = kept or before // 2
+        return self._read(Reading(at, tokens, "claude-compaction-estimate", estimated=True))
+
+    def _read(self, reading: Reading) -> Reading:
+        self.reading = reading
+        return reading
+
+
+def _title(line: Line) -> list[Event]:
+    text = headline(line.typed_text)
+    return [Title(None, text, "prompt")] if text else []
+
+
+def _attachment(line: Line, at: float | None) -> list[Event]:
+    attachment = line.attachment
+    if attachment and attachment.identity and (name := attachment.identity.model_id):
+        return [Facts(at, model=name.removesuffix("[1m]"), requested_model=name)]
+    return [Spoke(at)] if attachment and attachment.is_prompt else []

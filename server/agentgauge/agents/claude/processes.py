@@ -1,0 +1,123 @@
+"""The client's registry of running sessions: one small file for each process."""
+
+import os
+import sys
+from functools import cache
+from pathlib import Path
+
+import msgspec
+import psutil
+from msgspec import Struct
+
+from agentgauge.agents.files import SideFile, entries
+from agentgauge.model.events import Activity
+from agentgauge.model.times import from_millis
+
+# How much later than its registry entry a process may seem to have started, as clocks get set.
+_CLOCK_SLACK = 60
+
+
+class Entry(Struct, frozen=True, rename="camel"):
+    pid: int
+    session_id: str
+    cwd: str | None = None
+    started_at: float | None = None
+    proc_start: str | int | None = None
+    pid_domain: str | None = None
+    entrypoint: str | None = None
+    status: str | None = None
+    waiting_for: str | None = None
+    status_updated_at: float | None = None
+
+    @property
+    def activity(self) -> Activity | None:
+        at = from_millis(self.status_updated_at)
+        match self.status, self.waiting_for:
+            case "busy", _:
+                return Activity(at, "working")
+            case "idle" | "shell", _:
+                return Activity(at, "idle")
+            case "waiting", "dialog open":
+                # A menu that the user opened. It says nothing of the turn behind it.
+                return None
+            case "waiting", "input needed":
+                return Activity(at, "waiting", "question")
+            case "waiting", _:
+                return Activity(at, "waiting", "permission")
+        return None
+
+
+class Registry:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._exists = False
+        self._files: dict[str, SideFile[Entry]] = {}
+        # Each entry with whether its process lives. None where that cannot be seen from here.
+        self._entries: list[tuple[Entry, bool | None]] = []
+
+    def refresh(self) -> bool:
+        before = (self._exists, self._entries)
+        paths = sorted(file.path for file in entries(self.folder) if file.name.endswith(".json"))
+        self._files = {path: self._files.get(path) or SideFile(path, _parse) for path in paths}
+        for file in self._files.values():
+            file.refresh()
+        found = [file.value for file in self._files.values() if file.value]
+        self._entries = [(entry, _is_alive(entry)) for entry in found]
+        self._exists = bool(paths) or os.access(self.folder, os.R_OK)
+        return (self._exists, self._entries) != before
+
+    def running(self) -> set[str]:
+        return {entry.session_id for entry, alive in self._entries if alive}
+
+    def find(self, session: str) -> tuple[Entry, bool | None] | None:
+        """A session can be open twice, or resumed beside the file that a kill left."""
+        found = [pair for pair in self._entries if pair[0].session_id == session]
+        return max(
+            found,
+            key=lambda pair: (pair[1] is not False, pair[0].status_updated_at or 0),
+            default=None,
+        )
+
+    def rules_out(self, project: str | None, last_active: float | None) -> bool:
+        """Whether no process can be running a session that no entry names.
+
+        An entry can keep its old id after /clear or a resume, so any process that was in the
+        project when the session last wrote may be its owner.
+        """
+        return self._exists and not any(
+            alive is not False
+            and entry.cwd == project
+            and (from_millis(entry.started_at) or 0) <= (last_active or 0) + _CLOCK_SLACK
+            for entry, alive in self._entries
+        )
+
+
+def _parse(text: str) -> Entry:
+    return msgspec.json.decode(text, type=Entry)
+
+
+def _is_alive(entry: Entry) -> bool | None:
+    """By pid and start time: the program's name changes with how it was installed."""
+    if entry.pid_domain and not entry.pid_domain.endswith(_pid_namespace()):
+        return None
+    try:
+        if sys.platform == "linux" and entry.proc_start:
+            fields = Path(f"/proc/{entry.pid}/stat").read_bytes().rpartition(b")")[2].split()
+            return fields[0] != b"Z" and fields[19].decode() == str(entry.proc_start)
+        process = psutil.Process(entry.pid)
+        registered = from_millis(entry.started_at)
+        reused = registered is not None and process.create_time() > registered + _CLOCK_SLACK
+        return not reused and process.status() != psutil.STATUS_ZOMBIE
+    except (PermissionError, psutil.AccessDenied):
+        return None
+    except (OSError, ValueError, OverflowError, psutil.NoSuchProcess):
+        return False
+
+
+@cache
+def _pid_namespace() -> str:
+    """A pid from a container that shares the folder means nothing here."""
+    try:
+        return os.readlink("/proc/self/ns/pid")
+    except OSError:
+        return ""

@@ -1,0 +1,48 @@
+"""What Claude Code's tools do."""
+
+import json
+from typing import Any
+
+from agentgauge.model.actions import Action, Edit, Note, Poll, Read, Search, Shell
+
+_POLLS = ("BashOutput", "TaskOutput")
+_NOTES = (
+    "AskUserQuestion",
+    "EnterPlanMode",
+    "ExitPlanMode",
+    "Skill",
+    "TaskCreate",
+    "TaskGet",
+    "TaskList",
+    "TaskUpdate",
+    "TodoWrite",
+    "ToolSearch",
+    "WebFetch",
+    "WebSearch",
+)
+
+
+def actions_of(name: str, given: dict[str, Any]) -> tuple[Action, ...]:
+    match name, given:
+        case "Read", {"file_path": str(path), **rest}:
+            return (Read(path, json.dumps(rest, sort_keys=True) if rest else ""),)
+        case "Grep" | "Glob" | "LS", _:
+            query = {key: value for key, value in given.items() if key != "path"}
+            return (
+                Search(f"{name} {json.dumps(query, sort_keys=True)}", str(given.get("path", ""))),
+            )
+        case "Bash" | "PowerShell", {"command": str(command)}:
+            return (Shell(command),)
+        case "Edit", {"file_path": str(path), "old_string": str(old), "new_string": str(new)}:
+            return (Edit(path, old, new),)
+        case "MultiEdit", {"file_path": str(path), "edits": list(edits)}:
+            whole = (edit | {"file_path": path} for edit in edits if isinstance(edit, dict))
+            return tuple(action for edit in whole for action in actions_of("Edit", edit))
+        case ("Write", {"file_path": str(path), "content": str(new)}) | (
+            "NotebookEdit",
+            {"notebook_path": str(path), "new_source": str(new)},
+        ):
+            return (Edit(path, None, new),)
+    if name in _POLLS:
+        return (Poll(),)
+    return (Note(),) if name in _NOTES else ()

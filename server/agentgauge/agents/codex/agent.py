@@ -1,0 +1,132 @@
+"""Codex's folder."""
+
+import json
+import os
+import tomllib
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from agentgauge.agents.base import (
+    Agent,
+    Log,
+    Presence,
+    Scale,
+    Window,
+    folder_from,
+    rounded_percent,
+)
+from agentgauge.agents.codex.locks import WriterLocks, is_shared_server
+from agentgauge.agents.codex.log import Rollout
+from agentgauge.agents.files import SideFile, walk
+from agentgauge.model.digest import Digest
+from agentgauge.model.events import Title
+from agentgauge.model.text import headline
+
+_VARIABLE = "CODEX_HOME"
+# Codex leaves its own instructions out of both sides of the percentage.
+_BASELINE = 12_000
+# It reports 95% of a model's window as usable, and compacts at 90% of the whole.
+_USABLE, _COMPACT = 95, 90
+_USUAL_WINDOW = 258_400
+
+
+class Codex(Agent):
+    name = "codex"
+    label = "Codex"
+    program = "codex"
+
+    def __init__(self, root: Path) -> None:
+        super().__init__(root)
+        self._stores = [root / "sessions", root / "archived_sessions"]
+        self._prefixes = tuple(f"{store}{os.sep}" for store in self._stores)
+        self._locks = WriterLocks(root / "thread-writer-locks")
+        self._names = SideFile(root / "session_index.jsonl", _parse_names)
+        self._sizes = SideFile(root / "config.toml", _parse_sizes)
+
+    @classmethod
+    def usual_roots(cls) -> list[Path]:
+        return [folder_from(_VARIABLE, "~/.codex")]
+
+    def environment(self) -> Mapping[str, str]:
+        return {} if self.root == Path.home() / ".codex" else {_VARIABLE: str(self.root)}
+
+    def folders(self) -> list[Path]:
+        return [*self._stores, self._locks.folder]
+
+    def logs(self) -> Iterator[Rollout]:
+        for store in self._stores:
+            for path in walk(store, depth=3):
+                yield from self.logs_at(path)
+
+    def logs_at(self, path: str) -> Iterator[Rollout]:
+        if path.startswith(self._prefixes) and (log := Rollout.at(path, self._find)):
+            yield log
+
+    def _find(self, rollout_id: str) -> Rollout | None:
+        return max(
+            (log for log in self.logs() if log.id == rollout_id), key=Rollout.rank, default=None
+        )
+
+    def survey(self) -> bool:
+        return self._locks.refresh() | self._names.refresh() | self._sizes.refresh()
+
+    def running(self) -> Collection[str]:
+        return {thread for thread, pid in self._locks.holders.items() if pid is not None}
+
+    def presence(self, session: str, digest: Digest, log: Log | None) -> Presence:
+        name = (self._names.value or {}).get(session)
+        title = Title(None, name, "user") if name else None
+        if (pid := self._locks.holders.get(session)) is not None:
+            return Presence(running=True, pid=None if is_shared_server(pid) else pid, title=title)
+        # Older clients take no lock, so for their threads a missing one proves nothing.
+        gone = session in self._locks.holders or (self._locks.exists and digest.announces_itself)
+        return Presence(running=False if gone else None, title=title)
+
+    def window(self, digest: Digest) -> Window:
+        if digest.window:
+            return Window(digest.window, "agent")
+        if size := (self._sizes.value or {}).get("model_context_window"):
+            return Window(max(1, size * _USABLE // 100), "agent-config")
+        return Window(_USUAL_WINDOW, "table")
+
+    def scale(self, digest: Digest, window: int) -> Scale:
+        usual = window * _COMPACT // _USABLE
+        chosen = (self._sizes.value or {}).get("model_auto_compact_token_limit")
+        return Scale(window, chosen, True) if chosen and chosen < usual else Scale(window, usual)
+
+    @classmethod
+    def percent(cls, tokens: int, of: int) -> int:
+        """Codex rounds what is left, so the halves fall the other way."""
+        room = of - _BASELINE
+        if room <= 0:
+            return 100
+        return 100 - rounded_percent(max(0, room - max(0, tokens - _BASELINE)), room)
+
+    @classmethod
+    def own_words(cls, percent: int) -> str:
+        return f"{100 - percent}% left"
+
+    @classmethod
+    def resume_arguments(cls, session: str) -> list[str]:
+        return ["resume", session]
+
+    @classmethod
+    def panel_command(cls, session: str) -> list[str]:
+        return ["chatgpt.openSidebar"]
+
+
+def _parse_names(text: str) -> dict[str, str]:
+    names = {}
+    for line in text.split("\n"):
+        with suppress(ValueError):
+            match json.loads(line):
+                case {"id": str(thread), "thread_name": str(name)}:
+                    names[thread] = headline(name)
+    return names
+
+
+def _parse_sizes(text: str) -> dict[str, int]:
+    return {
+        key: value for key, value in tomllib.loads(text).items() if type(value) is int and value > 0
+    }

@@ -1,0 +1,216 @@
+"""Context and state from a rollout."""
+
+import re
+from typing import Any
+
+from agentgauge.agents.codex import rollout
+from agentgauge.agents.codex.rollout import Envelope
+from agentgauge.agents.records import Parser, Typed
+from agentgauge.model.events import (
+    Activity,
+    Compaction,
+    Event,
+    Facts,
+    Limit,
+    RateLimits,
+    Reading,
+    Spoke,
+    Title,
+)
+from agentgauge.model.text import CHARACTERS_PER_TOKEN, headline
+from agentgauge.model.times import from_iso, plausible
+
+# The keys of an item under which lies text that the model sees.
+_SEEN = ("content", "text", "summary", "arguments", "input", "output", "tools", "description")
+_WORKING_FOLDER = re.compile(r"<cwd>(.+?)</cwd>|Current working directory: (.+)")
+
+
+class GaugeParser(Parser):
+    identified: bool = False
+    # A subagent's lines before this ordinal are copies of its parent's.
+    own_from: int = 0
+    # Only later clients mark where a turn starts and ends.
+    marks_turns: bool = False
+    prompted_this_turn: bool = False
+    open_question: str | None = None
+    # What the model has been sent, counted until the provider reports usage. None from then on.
+    characters: int | None = 0
+    measured: bool = False
+
+    def feed(self, record: bytes) -> list[Event]:
+        line = rollout.envelope(record)
+        at = from_iso(line.timestamp)
+        inherited = line.ordinal is not None and line.ordinal < self.own_from
+        if line.is_item:
+            events = [] if inherited else self._item(line, record, at)
+            return events + self._estimate(line, record, at)
+        if line.kind == "session_meta":
+            return [] if self.identified else self._identify(line, record)
+        if inherited:
+            return []
+        return (
+            self._usage(line, record, at)
+            or self._turn(line, record, at)
+            or _facts(line, record, at)
+        )
+
+    def jump(self) -> None:
+        self.characters, self.open_question, self.prompted_this_turn = None, None, False
+
+    def _identify(self, line: Envelope, record: bytes) -> list[Event]:
+        """Only the first `session_meta` is this thread's: forks repeat their parent's."""
+        meta, at = line.decode(record, rollout.SessionMeta), from_iso(line.timestamp)
+        self.identified = True
+        self.own_from = meta.subagent_history_start_ordinal or 0
+        self.characters = _characters(meta.base_instructions)
+        facts = Facts(
+            at,
+            project=meta.cwd,
+            parent=meta.parent,
+            branch=meta.git.branch if meta.git else None,
+            surface=meta.surface,
+            announces_itself=meta.history_mode == "paginated",
+        )
+        task = (meta.agent_path or "").rpartition("/")[2]
+        name = ": ".join(filter(None, (meta.agent_nickname, task)))
+        return [facts, Title(None, headline(name), "agent")] if name else [facts]
+
+    def _usage(self, line: Envelope, record: bytes, at: float | None) -> list[Event]:
+        match line.kind:
+            case "token_usage_record":
+                request = line.decode(record, rollout.UsageRecord)
+                reading = self._reading(request.usage, "codex-usage-record", at)
+                return [Facts(at, model=request.model), *reading]
+            case "token_count":
+                count = line.decode(record, rollout.TokenCount)
+                events = _rate_limits(count.rate_limits, at)
+                if (info := count.info) and not info.is_filler:
+                    events.append(Facts(at, window=info.model_context_window))
+                    events += self._reading(info.last_token_usage, "codex-token-count", at)
+                return events
+            case "compacted":
+                return self._compaction(line, record, at)
+        return []
+
+    def _reading(self, usage: rollout.Usage | None, source: str, at: float | None) -> list[Event]:
+        if usage is None or not usage.total_tokens:
+            return []
+        # With no input it is not a request, but the client's estimate after a compaction.
+        estimated = usage.input_tokens == 0
+        self.measured = self.measured or not estimated
+        self.characters = None if self.measured else usage.total_tokens * CHARACTERS_PER_TOKEN
+        return [Reading(at, usage.total_tokens, source, estimated)]
+
+    def _compaction(self, line: Envelope, record: bytes, at: float | None) -> list[Event]:
+        # No line names the trigger, but /compact runs as a turn of its own, with no prompt.
+        events: list[Event] = [Compaction(at, automatic=self.prompted_this_turn)]
+        kept: dict[str, Any] = line.decode(record, dict)
+        characters = _characters(kept.get("replacement_history") or kept.get("message"))
+        self.characters = None if self.measured else characters
+        return [*events, _from_characters(characters, at)]
+
+    def _estimate(self, line: Envelope, record: bytes, at: float | None) -> list[Event]:
+        if self.characters is None:
+            return []
+        self.characters += _characters(line.decode(record, dict))
+        return [_from_characters(self.characters, at)]
+
+    def _turn(self, line: Envelope, record: bytes, at: float | None) -> list[Event]:
+        match line.kind:
+            case "task_started" | "turn_started":
+                window = line.decode(record, rollout.TaskStarted).model_context_window
+                self.marks_turns, self.prompted_this_turn = True, False
+                return [Facts(at, window=window), Activity(at, "working")]
+            case "task_complete" | "turn_complete":
+                failed = line.decode(record, rollout.TaskComplete).error is not None
+                return self._end(Activity(at, "idle", "error" if failed else None))
+            case "turn_aborted":
+                return self._end(Activity(at, "idle", "interrupted"))
+            case "agent_message" if not self.marks_turns:
+                return self._end(Activity(at, "idle"))
+            case "user_message":
+                return self._prompt(line.decode(record, rollout.UserMessage).message or "", at)
+            case "item_completed":
+                if line.decode(record, rollout.ItemCompleted[Typed]).item.type == "UserMessage":
+                    message = line.decode(record, rollout.ItemCompleted[rollout.Message]).item
+                    return self._prompt(message.text, at)
+        return []
+
+    def _end(self, activity: Activity) -> list[Event]:
+        self.prompted_this_turn, self.open_question = False, None
+        return [activity]
+
+    def _prompt(self, text: str, at: float | None) -> list[Event]:
+        self.prompted_this_turn = True
+        events: list[Event] = [Spoke(at), Activity(at, "working")]
+        title = headline(rollout.typed(text))
+        return [*events, Title(None, title, "prompt")] if title else events
+
+    def _item(self, line: Envelope, record: bytes, at: float | None) -> list[Event]:
+        if line.kind in rollout.CALLS:
+            call = line.decode(record, rollout.Call)
+            if call.name == "request_user_input":
+                self.open_question = call.call_id
+                return [Activity(at, "waiting", "question")]
+            return [] if self.open_question else [Activity(at, "working")]
+        if line.kind in rollout.OUTPUTS and self.open_question:
+            if line.decode(record, rollout.Call).call_id == self.open_question:
+                self.open_question = None
+                return [Activity(at, "working")]
+        elif line.kind == "message" and line.payload is None:
+            return self._bare_message(line.decode(record, rollout.Message))
+        # Any item shows that the session is active.
+        return [Event(at)]
+
+    def _bare_message(self, message: rollout.Message) -> list[Event]:
+        """The oldest files have no events, so their messages stand in for them."""
+        if message.role == "assistant":
+            return self._end(Activity(None, "idle"))
+        if message.text.startswith("<"):
+            folder = _WORKING_FOLDER.search(message.text)
+            return [Facts(None, project=folder[1] or folder[2])] if folder else []
+        return self._prompt(message.text, None) if message.role == "user" else []
+
+
+def _facts(line: Envelope, record: bytes, at: float | None) -> list[Event]:
+    match line.kind:
+        case "turn_context":
+            turn = line.decode(record, rollout.TurnContext)
+            return [Facts(at, model=turn.model, project=turn.cwd)]
+        case "thread_settings_applied":
+            settings = line.decode(record, rollout.SettingsApplied).thread_settings
+            return [Facts(at, model=settings.model if settings else None)]
+        case "thread_name_updated":
+            name = line.decode(record, rollout.ThreadName).thread_name
+            return [Title(at, headline(name), "user")] if name else []
+    return []
+
+
+def _rate_limits(windows: rollout.RateWindows | None, at: float | None) -> list[Event]:
+    limits = tuple(
+        Limit(window.window_minutes, window.used_percent, _reset_time(window, at))
+        for window in ((windows.primary, windows.secondary) if windows else ())
+        if window and window.used_percent is not None
+    )
+    return [RateLimits(at, limits)] if limits else []
+
+
+def _reset_time(window: rollout.RateWindow, at: float | None) -> float | None:
+    if isinstance(window.resets_at, str):
+        return from_iso(window.resets_at)
+    if window.resets_in_seconds is not None and at:
+        return plausible(at + window.resets_in_seconds)
+    return plausible(window.resets_at)
+
+
+def _characters(value: object) -> int:
+    if isinstance(value, list):
+        return sum(map(_characters, value))
+    if isinstance(value, dict):
+        return sum(_characters(value.get(key)) for key in _SEEN)
+    return len(value) if isinstance(value, str) else 0
+
+
+def _from_characters(characters: int, at: float | None) -> Reading:
+    tokens = -(-characters // CHARACTERS_PER_TOKEN) or None
+    return Reading(at, tokens, "codex-rollout-chars-div-4", estimated=True)

@@ -1,0 +1,65 @@
+"""Which threads a Codex process has open, seen from outside.
+
+Codex tries each writer lock only once, so taking one to test it could make a resume fail.
+"""
+
+import os
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from agentgauge.agents.files import entries
+
+_KERNEL_LOCKS = Path("/proc/locks")
+
+
+class WriterLocks:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.exists = False
+        # Every lock file by its thread, with the process that holds it. A kill leaves the file.
+        self.holders: dict[str, int | None] = {}
+
+    def refresh(self) -> bool:
+        before = (self.exists, self.holders)
+        files = [file for file in entries(self.folder) if file.name.endswith(".lock")]
+        find = _holders_by_kernel if _KERNEL_LOCKS.exists() else _holders_by_open_files
+        held = find(files) if files else {}
+        self.holders = {file.name.removesuffix(".lock"): held.get(file.name) for file in files}
+        self.exists = bool(files) or os.access(self.folder, os.R_OK)
+        return (self.exists, self.holders) != before
+
+
+def _holders_by_kernel(files: Collection[os.DirEntry[str]]) -> dict[str, int]:
+    """Goes by inode alone: on btrfs and overlays the device there is not the one `stat` gives."""
+    pids = {}
+    for line in _KERNEL_LOCKS.read_text().splitlines():
+        match line.split():
+            case [_, "FLOCK" | "OFDLCK" | "POSIX", _, "WRITE", pid, place, *_]:
+                pids[int(place.rpartition(":")[2])] = int(pid)
+    held = {}
+    for file in files:
+        with suppress(OSError, KeyError):
+            held[file.name] = pids[file.stat().st_ino]
+    return held
+
+
+def _holders_by_open_files(files: Collection[os.DirEntry[str]]) -> dict[str, int]:
+    names = {file.name for file in files}
+    held: dict[str, int] = {}
+    for process in psutil.process_iter(["name"]):
+        if "codex" in (process.info["name"] or "").lower():
+            with suppress(psutil.Error):
+                open_names = {os.path.basename(file.path) for file in process.open_files()}
+                held |= dict.fromkeys(names & open_names, process.pid)
+    return held
+
+
+def is_shared_server(pid: int) -> bool:
+    """The background server runs the threads of every terminal, so it identifies none."""
+    try:
+        return "app-server" in psutil.Process(pid).cmdline()
+    except (psutil.Error, ValueError):
+        return True

@@ -1,0 +1,84 @@
+"""A rollout file, which may continue another after a fork or a rewind."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from typing import Any
+
+from agentgauge.agents import lines
+from agentgauge.agents.base import Batch
+from agentgauge.agents.codex import rollout
+from agentgauge.agents.codex.gauge import GaugeParser
+from agentgauge.agents.codex.spend import SpendParser
+from agentgauge.agents.codex.talk import TalkParser
+from agentgauge.agents.jsonl import Cursor, JsonlLog
+from agentgauge.agents.records import Parser
+from agentgauge.model.events import Topic
+
+_NAME = re.compile(
+    r"rollout-\d{4}-\d\d-\d\d(?:T\d\d-\d\d-\d\d)?-([^_.]+)(?:_([^_.]+))?\.jsonl(?:\.zst)?"
+)
+_LONGEST_CHAIN = 32
+_PARSERS: dict[Topic, type[Parser]] = {
+    Topic.GAUGE: GaugeParser,
+    Topic.SPEND: SpendParser,
+    Topic.TALK: TalkParser,
+}
+
+
+class Rollout(JsonlLog):
+    __slots__ = ("_depth", "_find", "id")
+
+    def __init__(self, thread: str, own_id: str, path: str, find: "Finder") -> None:
+        super().__init__(thread, path)
+        # After a rewind a thread goes on in a new file, which has an id of its own.
+        self.id = own_id
+        self._find = find
+        self._depth = 0
+
+    @classmethod
+    def at(cls, path: str, find: "Finder") -> "Rollout | None":
+        name = _NAME.fullmatch(os.path.basename(path))
+        return cls(name[1], name[2] or name[1], path, find) if name else None
+
+    def rank(self) -> tuple[Any, ...]:
+        """Rollout ids begin with the time. A plain file beats its compressed twin."""
+        stamp = self.stamp()
+        return (self.id != self.session, self.id, not self.compressed, stamp) if stamp else ()
+
+    def parsers(self, topics: Collection[Topic]) -> list[Parser]:
+        return [kind() for topic, kind in _PARSERS.items() if topic in topics]
+
+    def prelude(self, cursor: Cursor, reach: int | None) -> Iterator[Batch]:
+        """Until its first request, a fork's context is only in the file that it came from."""
+        # What was spent there is counted there.
+        parsers = [parser for parser in cursor.parsers if not isinstance(parser, SpendParser)]
+        first = self._first_line() if parsers else b""
+        try:
+            line = rollout.envelope(first)
+            start = line.decode(first, rollout.SessionMeta).history_base
+        except (ValueError, RecursionError):
+            return
+        base = self._find(start.thread_id) if start else None
+        if start is None or base is None or self._depth >= _LONGEST_CHAIN:
+            return
+        base._depth = self._depth + 1
+        for parser in parsers:
+            yield Batch(events=parser.feed(first), cursor=cursor)
+        inherited = Cursor(parsers)
+        with suppress(OSError), base.open() as stream:
+            for part in (
+                base.join(stream, inherited, reach, start.end_byte_offset),
+                base.batches(stream, inherited, start.end_byte_offset),
+            ):
+                for batch in part:
+                    yield Batch(events=batch.events, cursor=cursor, gap=batch.gap)
+
+    def _first_line(self) -> bytes:
+        with self.open() as stream:
+            chunk = next(lines.split(stream, 0, False, None), None)
+        return chunk.lines[0] if chunk and chunk.lines else b""
+
+
+Finder = Callable[[str], Rollout | None]

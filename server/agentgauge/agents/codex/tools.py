@@ -1,0 +1,99 @@
+"""What Codex's tools do, whether called directly or from JavaScript, and what they return."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import PureWindowsPath
+from typing import Any, NamedTuple
+
+from agentgauge.agents.patches import edits_in
+from agentgauge.model.actions import Action, Note, Poll, Read, Shell
+from agentgauge.model.events import Step
+
+_SHELLS = ("bash", "sh", "zsh", "powershell", "pwsh", "cmd")
+_NOTES = ("update_plan", "request_user_input", "web_search")
+_SCRIPT_CALL = re.compile(r"\btools\.(\w+)\(\s*")
+_BARE_KEY = re.compile(r'"(?:[^"\\]|\\.)*"|([A-Za-z_]\w*)(?=\s*:)')
+_HEADER = re.compile(
+    r"(?:(?:Chunk ID|Exit code|Wall time|Script |Process |Original|Total ).*\n)+Output:\n?"
+)
+_EXIT_CODE = re.compile(r"(?:exited with code|Exit code:) (-?\d+)")
+_REFUSALS = ("apply_patch verification failed", "Script failed", "exec_command failed", "aborted")
+_decoder = json.JSONDecoder()
+
+
+class Use(NamedTuple):
+    """A tool and its argument, which is None where a script computes it."""
+
+    tool: str
+    given: Any
+
+
+def uses_in(name: str, arguments: str) -> Iterator[Use]:
+    if name != "exec":
+        yield Use(name, _literal(arguments) if arguments.startswith("{") else arguments)
+        return
+    for call in _SCRIPT_CALL.finditer(arguments):
+        yield Use(call[1], _literal(arguments[call.end() :]))
+
+
+def _literal(text: str) -> Any:
+    """The JSON value at the start of a text. JavaScript may leave its keys unquoted."""
+    for quote_keys in (False, True):
+        try:
+            source = (
+                _BARE_KEY.sub(lambda m: f'"{m[1]}"' if m[1] else m[0], text) if quote_keys else text
+            )
+            return _decoder.raw_decode(source)[0]
+        except (ValueError, RecursionError):
+            continue
+    return None
+
+
+def actions_of(use: Use) -> tuple[Action, ...]:
+    match use:
+        case "exec_command" | "shell" | "shell_command", {"cmd": words} | {"command": words}:
+            return (Shell(command_line(words), str(use.given.get("workdir") or "")),)
+        case "apply_patch", str(patch) | {"input": str(patch)}:
+            return edits_in(patch)
+        case "view_image", {"path": str(path)}:
+            return (Read(path),)
+        case "write_stdin", dict(given) if not given.get("chars"):
+            return (Poll(),)
+        case "wait" | "wait_agent", _:
+            return (Poll(),)
+    return (Note(),) if use.tool in _NOTES else ()
+
+
+def plan_of(use: Use) -> tuple[Step, ...] | None:
+    match use:
+        case "update_plan", {"plan": list(steps)}:
+            known = (step for step in steps if isinstance(step, dict))
+            return tuple(Step(str(s.get("step")), s.get("status") == "completed") for s in known)
+    return None
+
+
+def command_line(words: object) -> str:
+    """A command without the shell that was started to run it."""
+    if not isinstance(words, list):
+        return str(words)
+    if len(words) > 2 and PureWindowsPath(str(words[0])).stem.lower() in _SHELLS:
+        return str(words[-1])
+    return shlex.join(map(str, words))
+
+
+def unwrapped(part: str) -> tuple[str, bool]:
+    """One part of a result without its chunk id and timing, and whether it tells of a failure."""
+    if header := _HEADER.match(part):
+        code = _EXIT_CODE.search(header[0])
+        return part[header.end() :], bool(code and int(code[1])) or part.startswith(_REFUSALS)
+    match _literal(part) if part.startswith(('{"chunk_id"', '{"output"')) else None:
+        case {"output": str(text), "metadata": {"exit_code": code}} | {
+            "output": str(text),
+            "exit_code": code,
+        }:
+            return text, bool(code)
+        case {"output": str(text)}:
+            return text, False
+    return part, part.startswith(_REFUSALS)

@@ -1,0 +1,60 @@
+"""Cheap looks at an agent's folder, any part of which may be missing or unreadable."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from agentgauge.agents.base import Stamp
+
+T = TypeVar("T")
+logger = logging.getLogger(__name__)
+
+
+def entries(folder: str | Path) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as listing:
+            return list(listing)
+    except OSError as error:
+        if not isinstance(error, FileNotFoundError):
+            logger.info("Cannot list %s: %s", folder, error.strerror)
+        return []
+
+
+def walk(folder: str | Path, depth: int, skip: str = "") -> Iterator[str]:
+    """The files down to `depth` folders below. The bound also ends a loop of links."""
+    for entry in entries(folder):
+        try:
+            is_folder = entry.is_dir()
+        except OSError:
+            continue
+        if not is_folder:
+            yield entry.path
+        elif depth and entry.name != skip:
+            yield from walk(entry.path, depth - 1, skip)
+
+
+class SideFile(Generic[T]):
+    """A small file, parsed again only when it changes. `value` is None while it is absent."""
+
+    def __init__(self, path: str | Path, parse: Callable[[str], T]) -> None:
+        self.value: T | None = None
+        self._path = path
+        self._parse = parse
+        self._stamp: Stamp | None = None
+        self.refresh()
+
+    def refresh(self) -> bool:
+        """Tells whether the value changed."""
+        stamp, old = Stamp.of(self._path), self.value
+        if stamp == self._stamp:
+            return False
+        self._stamp = stamp
+        try:
+            text = Path(self._path).read_text("utf-8-sig", "replace") if stamp else None
+            self.value = None if text is None else self._parse(text)
+        except (OSError, ValueError, RecursionError) as error:
+            # It may be half written, so the last good value stands.
+            logger.info("Cannot read %s: %s", self._path, error)
+        return self.value != old

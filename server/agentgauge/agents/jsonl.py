@@ -1,0 +1,123 @@
+"""Follows a session that is logged as JSON Lines, plain or compressed."""
+
+import os
+import zlib
+from abc import abstractmethod
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import IO
+
+from msgspec import Struct
+
+from agentgauge.agents import lines, records
+from agentgauge.agents.base import Batch, Log, Stamp
+from agentgauge.agents.records import Parser
+from agentgauge.model.events import Event, Facts, Title, Topic
+
+# Who a session is stands in its first lines; its first prompt can follow 100 KB of instructions.
+_HEAD = 2**18
+_LONGEST_HEAD = 2**23
+_MARK = 4096
+
+
+class Cursor(Struct):
+    parsers: list[Parser]
+    offset: int = 0
+    skipping: bool = False
+    # The file as it was, and a checksum of the bytes before `offset`: they tell an append from
+    # a rewrite.
+    stamp: Stamp | None = None
+    mark: int = 0
+
+
+class JsonlLog(Log):
+    __slots__ = ()
+
+    @abstractmethod
+    def parsers(self, topics: Collection[Topic]) -> list[Parser]: ...
+
+    def prelude(self, cursor: Cursor, reach: int | None) -> Iterator[Batch]:
+        """The history that this log takes over from another without copying it."""
+        return iter(())
+
+    @property
+    def compressed(self) -> bool:
+        return self.path.endswith(".zst")
+
+    def read(
+        self, topics: Collection[Topic], cursor: Cursor | None = None, reach: int | None = None
+    ) -> Iterator[Batch]:
+        with self.open() as stream:
+            stamp = self.stamp()
+            if cursor is None or not self._seek(stream, cursor, stamp, reach):
+                cursor = Cursor(self.parsers(topics))
+                yield Batch(events=[], cursor=cursor, restarted=True)
+                yield from self.join(stream, cursor, reach)
+            cursor.stamp = stamp
+            yield from self.batches(stream, cursor)
+            if not self.compressed:
+                cursor.mark = _mark(stream, cursor.offset)
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        with open(self.path, "rb") as file:
+            if not self.compressed:
+                yield file
+                return
+            import zstandard
+
+            try:
+                yield zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+            except zstandard.ZstdError as error:
+                raise OSError(0, f"it is not valid zstd ({error})", self.path) from error
+
+    def join(
+        self, stream: IO[bytes], cursor: Cursor, reach: int | None, end: int | None = None
+    ) -> Iterator[Batch]:
+        """Brings a new reader to the point from which it should read every line."""
+        size = 0 if self.compressed else stream.seek(0, os.SEEK_END)
+        size = size if end is None else min(size, end)
+        if reach is None or size <= _HEAD + reach:
+            yield from self.prelude(cursor, reach and max(1, reach - size))
+            stream.seek(0)
+            return
+        stream.seek(0)
+        yield Batch(events=self._head(stream, cursor), cursor=cursor, gap=True)
+        for parser in cursor.parsers:
+            parser.jump()
+        # One byte early, so that a line that starts at the very place is not taken for a part.
+        cursor.offset, cursor.skipping = stream.seek(size - reach - 1), True
+
+    def batches(self, stream: IO[bytes], cursor: Cursor, end: int | None = None) -> Iterator[Batch]:
+        for chunk in lines.split(stream, cursor.offset, cursor.skipping, end):
+            events: list[Event] = []
+            broken = sum(not records.parse(cursor.parsers, line, events) for line in chunk.lines)
+            cursor.offset, cursor.skipping = chunk.offset, chunk.skipping
+            yield Batch(events=events, cursor=cursor, broken=broken + chunk.too_long)
+
+    def _head(self, stream: IO[bytes], cursor: Cursor) -> list[Event]:
+        """Who the session is. The rest of what its first lines say is long out of date."""
+        identity: list[Event] = []
+        for batch in self.batches(stream, cursor, _LONGEST_HEAD):
+            identity += [event for event in batch.events if isinstance(event, Facts | Title)]
+            if any(isinstance(event, Facts) and event.project for event in identity):
+                break
+        return identity
+
+    def _seek(
+        self, stream: IO[bytes], cursor: Cursor, stamp: Stamp | None, reach: int | None
+    ) -> bool:
+        """Goes to the cursor, if the file has only grown since and by no more than `reach`."""
+        old = cursor.stamp
+        if self.compressed or stamp is None or old is None or stamp.identity != old.identity:
+            return False
+        if stamp != old and stamp.size <= old.size:
+            return False
+        if reach is not None and stamp.size - old.size > reach:
+            return False
+        return _mark(stream, cursor.offset) == cursor.mark
+
+
+def _mark(stream: IO[bytes], offset: int) -> int:
+    start = stream.seek(max(0, offset - _MARK))
+    return zlib.crc32(stream.read(offset - start))

@@ -1,0 +1,29 @@
+"""The `apply_patch` format, which several agents use."""
+
+import re
+
+from agentgauge.model.actions import Edit
+
+_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+?)\r?$", re.MULTILINE)
+_HUNK = re.compile(r"^@@.*$", re.MULTILINE)
+
+
+def edits_in(patch: str) -> tuple[Edit, ...]:
+    parts = _FILE.split(patch)[1:]
+    edits: list[Edit] = []
+    for verb, path, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        if verb == "Update":
+            edits += hunks_in(path, body)
+        else:
+            edits.append(Edit(path, None, _side(body, "+") if verb == "Add" else None))
+    return tuple(edits)
+
+
+def hunks_in(path: str, diff: str) -> list[Edit]:
+    """Only the changed lines, since two patches can show different lines around one change."""
+    sides = [(_side(hunk, "-"), _side(hunk, "+")) for hunk in _HUNK.split(diff)]
+    return [Edit(path, old, new) for old, new in sides if old or new] or [Edit(path, "", "")]
+
+
+def _side(hunk: str, sign: str) -> str:
+    return "".join(f"{line[1:]}\n" for line in hunk.split("\n") if line.startswith(sign))

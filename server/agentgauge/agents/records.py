@@ -1,0 +1,80 @@
+"""Turns the lines of a JSON Lines file into events, whatever state the lines are in."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from agentgauge.model.events import Event
+
+Count = Annotated[int, Meta(ge=0, le=2**40)]
+
+_FAULTS = (ValueError, RecursionError)
+_BETWEEN_RECORDS = re.compile(r"[\s\ufeff\0]*")
+_lenient = json.JSONDecoder(strict=False)
+
+
+class Parser(Struct):
+    """Knows one topic of one agent's records. Its fields are all that it remembers."""
+
+    def feed(self, record: bytes) -> list[Event]:
+        """Raises ValueError, having changed nothing, on a record that it cannot decode."""
+        raise NotImplementedError
+
+    def jump(self) -> None:
+        """Records were passed over, so what it remembers of the conversation is stale."""
+
+
+class Typed(Struct):
+    """Decodes a record's type and skips the rest."""
+
+    type: object = None
+
+
+_typed = msgspec.json.Decoder(Typed)
+
+
+def type_of(record: bytes) -> object:
+    return _typed.decode(record).type
+
+
+def is_whole(tail: bytes) -> bool:
+    """Whether a last line lacks only its newline. No part of a JSON object is itself one."""
+    return tail.rstrip().endswith(b"}") and not _salvage(tail)[1]
+
+
+def parse(parsers: Iterable[Parser], line: bytes, events: list[Event]) -> bool:
+    """Adds a line's events to `events`, and tells whether all of the line could be read."""
+    sound = True
+    for parser in parsers:
+        try:
+            events += parser.feed(line)
+        except _FAULTS:
+            records, damaged = _salvage(line)
+            sound &= not damaged
+            for record in records:
+                try:
+                    events += parser.feed(record)
+                except _FAULTS:
+                    sound = False
+    return sound
+
+
+def _salvage(line: bytes) -> tuple[list[bytes], bool]:
+    """The records in a line that msgspec refuses, and whether some of it was lost.
+
+    Agents write lone surrogates, and now and then two records with no newline between them.
+    """
+    text = line.decode("utf-8", "replace")
+    records: list[bytes] = []
+    position = 0
+    while (gap := _BETWEEN_RECORDS.match(text, position)) and gap.end() < len(text):
+        try:
+            value, position = _lenient.raw_decode(text, gap.end())
+            records.append(json.dumps(value, ensure_ascii=False).encode("utf-8", "replace"))
+        except _FAULTS:
+            return records, True
+    return records, False

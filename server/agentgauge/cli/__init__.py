@@ -1,0 +1,1 @@
+"""The command line: arguments in, a feature called, a result printed."""

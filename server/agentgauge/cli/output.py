@@ -1,0 +1,39 @@
+"""Results go to stdout, and everything else to stderr."""
+
+import io
+import sys
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from agentgauge.model.text import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+# Wide enough that nothing is cut from output that goes to another program.
+_PIPE_WIDTH = 240
+
+
+def warn(message: str) -> None:
+    lines = map(printable, message.split("\n"))
+    print("agentgauge:", "\n".join(lines), file=sys.stderr)
+
+
+def print_json(document: object) -> None:
+    """One line of UTF-8, or indented for a person."""
+    data = msgspec.json.encode(document)
+    if sys.stdout.isatty():
+        data = "\n".join(map(printable, msgspec.json.format(data).decode().split("\n"))).encode()
+    sys.stdout.buffer.write(data + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def console() -> "Console":
+    """Prints text as it is: titles and paths are never taken for markup."""
+    from rich.console import Console
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    width = None if sys.stdout.isatty() else _PIPE_WIDTH
+    return Console(markup=False, emoji=False, highlight=False, width=width)

@@ -1,0 +1,81 @@
+"""`agentgauge status`."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from agentgauge.cli import output
+from agentgauge.model.times import parse_when
+
+AllProjects = Annotated[bool, typer.Option("--all", "-a", help="Every project, not just this one.")]
+OneSession = Annotated[
+    str | None,
+    typer.Option("--session", "-s", metavar="PREFIX", help="One session, by the start of its id."),
+]
+Since = Annotated[
+    str | None,
+    typer.Option(
+        metavar="WHEN",
+        help="Also sessions active since then: 90s, 2h, 7d, a date or all. Default: 15m.",
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the snapshot as JSON.")]
+
+DEFAULT_SINCE = "15m"
+
+
+def moment(when: str | None, now: float) -> float:
+    try:
+        return parse_when(DEFAULT_SINCE if when is None else when, now)
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--since") from None
+
+
+def status(
+    all_projects: AllProjects = False,
+    session: OneSession = None,
+    since: Since = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show this project's sessions: their state, and how full their context is."""
+    from agentgauge.config import settings
+    from agentgauge.live import lookup
+    from agentgauge.live.scope import Scope, project_of
+    from agentgauge.live.view import View
+
+    now = time.time()
+    start = moment(since, now)
+    chosen, fault = settings.load()
+    if fault:
+        output.warn(fault)
+    everywhere = all_projects or session is not None
+    view = View(None if everywhere else Scope([project_of(Path.cwd())]))
+    view.all_projects = everywhere
+    if session is None:
+        sessions = lookup.read_all(chosen, start)
+    else:
+        key, sessions = lookup.read_one(chosen, session, None if since is None else start)
+        view.pin(key)
+    snapshot = view.snapshot(sessions)
+
+    if as_json:
+        output.print_json(snapshot)
+    elif snapshot.sessions:
+        from agentgauge.cli.table import session_lines
+
+        console = output.console()
+        for line in session_lines(snapshot.sessions, console.width, now, with_project=everywhere):
+            console.print(line, soft_wrap=True)
+    else:
+        print(_nothing_found(everywhere, len(sessions), since))
+
+
+def _nothing_found(everywhere: bool, elsewhere: int, since: str | None) -> str:
+    where = "" if everywhere else " in this project"
+    if elsewhere:
+        return f"No sessions{where}. --all shows {elsewhere} in other projects."
+    if since is None:
+        return f"No sessions{where} in the last {DEFAULT_SINCE}. Start an agent, or try --since 7d."
+    return f"No sessions{where}."

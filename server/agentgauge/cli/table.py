@@ -1,0 +1,114 @@
+"""Sessions as rows of text that fit any width."""
+
+import re
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from agentgauge.model.session import Session
+from agentgauge.model.text import printable
+from agentgauge.model.times import age, from_iso
+
+_BAR = 10
+_GAP = "  "
+_STATES = {
+    "waiting": ("◆", "bold magenta"),
+    "working": ("●", "green"),
+    "idle": ("○", ""),
+    "unknown": ("?", "dim"),
+    "ended": ("·", "dim"),
+}
+# The marks carry the level where there is no colour.
+_LEVELS = {"ok": ("", "cyan"), "warn": ("!", "yellow"), "critical": ("!!", "bold red")}
+_ORDER = (
+    "icon",
+    "state",
+    "agent",
+    "id",
+    "project",
+    "title",
+    "bar",
+    "used",
+    "tokens",
+    "model",
+    "age",
+)
+# What goes first when there is too little room.
+_DROPPED = ("model", "project", "bar", "age", "id", "tokens", "state", "title")
+_LEAST_TITLE, _MOST_TITLE, _MOST_NAME = 14, 60, 24
+
+
+def session_lines(
+    sessions: Sequence[Session], width: int, now: float, with_project: bool = False
+) -> list[Text]:
+    """A heading and one line for each session."""
+    depths: dict[str | None, int] = {}
+    for session in sessions:
+        depths[session.id] = depths.get(session.parent, -1) + 1 if session.parent else 0
+    rows = [_cells(session, depths[session.id], now) for session in sessions]
+    heading = {
+        name: Text("" if name in ("icon", "bar") else name.upper(), "dim") for name in _ORDER
+    }
+    names = [name for name in _ORDER if with_project or name != "project"]
+    widths = _fit(
+        {name: max(row[name].cell_len for row in [heading, *rows]) for name in names}, width
+    )
+    return [_line(row, widths, width) for row in [heading, *rows]]
+
+
+def _cells(session: Session, depth: int, now: float) -> dict[str, Text]:
+    icon, state_style = _STATES[session.state]
+    mark, level_style = _LEVELS[session.context.level]
+    faded = session.state in ("ended", "unknown")
+    filled = -(-(session.context.percent or 0) * _BAR // 100)
+    bar = Text.assemble(
+        ("━" * filled, "dim" if faded else level_style), ("─" * (_BAR - filled), "dim")
+    )
+    branch = "  " * (depth - 1) + "└ " if depth else ""
+    detail = session.state_detail
+    # The log may come from another system, with its own separator.
+    folder = re.split(r"[\\/]", (session.project or "").rstrip("\\/"))[-1]
+    return {
+        "icon": Text(icon, state_style),
+        "state": Text(
+            detail if detail and session.state != "waiting" else session.state, state_style
+        ),
+        "agent": Text(branch + session.text.agent, "dim" if faded else ""),
+        "id": Text(session.short_id, "dim"),
+        "project": Text(printable(folder), "dim"),
+        "title": Text(session.title or "", "dim" if faded else ""),
+        "bar": bar,
+        "used": Text(f"{session.text.percent:>5} {mark}".rstrip(), level_style if mark else ""),
+        "tokens": Text(session.text.tokens, "dim"),
+        "model": Text(printable(session.model or ""), "dim"),
+        "age": Text(age(now - (from_iso(session.updated_at) or now)), "dim"),
+    }
+
+
+def _fit(natural: dict[str, int], width: int) -> dict[str, int]:
+    """Drops columns until the rest fit, and gives the title what room is left."""
+    widths = {name: min(size, _MOST_NAME) for name, size in natural.items()}
+    widths["title"] = min(natural["title"], _LEAST_TITLE)
+
+    def spare() -> int:
+        return width - sum(widths.values()) - len(_GAP) * (len(widths) - 2) - 1
+
+    for name in _DROPPED:
+        # The model is not worth a shortened title.
+        wish = min(natural["title"], _MOST_TITLE // 2) - widths["title"] if name == "model" else 0
+        if spare() < wish:
+            widths.pop(name, None)
+    if "title" in widths:
+        widths["title"] = min(natural["title"], _MOST_TITLE, widths["title"] + spare())
+    return widths
+
+
+def _line(cells: dict[str, Text], widths: dict[str, int], width: int) -> Text:
+    line = Text()
+    for name, size in widths.items():
+        cell = cells[name].copy()
+        cell.truncate(size, overflow="ellipsis", pad=True)
+        line.append_text(cell).append(" " if name == "icon" else _GAP)
+    line.rstrip()
+    line.truncate(width, overflow="crop")
+    return line

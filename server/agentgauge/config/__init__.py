@@ -1,0 +1,1 @@
+"""Our own folder, settings and schemas."""

@@ -1,0 +1,76 @@
+"""config.toml, and the parts of it that an editor may override."""
+
+import tomllib
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from agentgauge.config import paths, schemas
+from agentgauge.model.errors import UserError
+
+
+class Thresholds(Struct, frozen=True):
+    """Percentages of the compaction point."""
+
+    warn: float = 70
+    critical: float = 90
+
+
+class Settings(Struct, frozen=True):
+    thresholds: Thresholds = Thresholds()
+    windows: dict[str, int] = {}
+    folders: dict[str, list[str]] = {}
+
+    def window_for(self, *names: str | None) -> int | None:
+        """The user's window for a model. An exact name beats a pattern, and then the longest."""
+        known = [name for name in names if name]
+        exact = [name for name in known if name in self.windows]
+        patterns = [key for key in self.windows if any(fnmatchcase(name, key) for name in known)]
+        keys = exact or sorted(patterns, key=len, reverse=True)
+        return self.windows[keys[0]] if keys else None
+
+    def folders_of(self, agent: str) -> list[Path]:
+        """Extra folders. A relative one starts at our home, wherever the command is run."""
+        return [paths.home() / Path(name).expanduser() for name in self.folders.get(agent, [])]
+
+
+def load() -> tuple[Settings, str | None]:
+    """The settings, or the defaults and a message that says what is wrong with the file."""
+    path = paths.settings_file()
+    try:
+        return _checked(tomllib.loads(path.read_text("utf-8-sig"))), None
+    except FileNotFoundError:
+        return Settings(), None
+    except OSError as error:
+        cause = error.strerror
+    except UnicodeDecodeError:
+        cause = "it is not saved as UTF-8"
+    except (tomllib.TOMLDecodeError, UserError, RecursionError) as error:
+        cause = str(error)
+    return Settings(), f"{path}: {cause}. Using the defaults."
+
+
+def overridden(settings: Settings, section: object) -> Settings:
+    """The settings with an editor's `agentgauge` section on top. Null leaves a key as it is."""
+    given = section.get("thresholds") if isinstance(section, dict) else None
+    if isinstance(given, dict):
+        given = {key: value for key, value in given.items() if value is not None}
+    if not given:
+        return settings
+    _checked({"thresholds": given})
+    return replace(settings, thresholds=replace(settings.thresholds, **given))
+
+
+def _checked(document: dict[str, Any]) -> Settings:
+    if fault := schemas.fault("config", document):
+        raise UserError(fault)
+    settings = msgspec.convert(document, Settings, strict=False)
+    warn, critical = settings.thresholds.warn, settings.thresholds.critical
+    # One threshold alone may pass the other's default: the level between them is then unused.
+    if {"warn", "critical"} <= document.get("thresholds", {}).keys() and not warn <= critical:
+        raise UserError(f"thresholds.warn ({warn:g}) is above thresholds.critical ({critical:g})")
+    return settings

@@ -1,0 +1,1 @@
+"""Follows growing logs and turns them into snapshots."""

@@ -1,0 +1,68 @@
+"""How full a session's context is, and how sure we are of each figure."""
+
+from agentgauge.agents.base import Agent, Scale, Window
+from agentgauge.config.settings import Settings, Thresholds
+from agentgauge.model.digest import Digest
+from agentgauge.model.session import Context, Level
+
+# A compaction this far past the expected point was set off by one large step across it.
+_OVERSHOOT = 1.05
+
+
+def measure(agent: Agent, digest: Digest, settings: Settings) -> Context:
+    reading = digest.reading
+    tokens = reading.tokens if reading else None
+    window = _window(agent, digest, settings)
+    scale = _corrected(agent.scale(digest, window.size), digest) if window else None
+    percent = agent.percent(tokens, scale.percent_of) if scale and tokens is not None else None
+    limit = (scale.compact_at or window.size) if scale and window else None
+    return Context(
+        tokens=tokens,
+        estimated=bool(reading and reading.estimated and tokens is not None),
+        source=reading.source if reading and tokens is not None else None,
+        window=window.size if window else None,
+        window_estimated=bool(window and window.source in ("observed", "table")),
+        window_source=window.source if window else None,
+        percent=percent,
+        percent_of=scale.percent_of if scale else None,
+        compact_at=scale.compact_at if scale else None,
+        compact_at_estimated=bool(scale and scale.compact_at and not scale.exact),
+        level=_level(100 * tokens / limit if tokens and limit else 0, settings.thresholds),
+    )
+
+
+def _window(agent: Agent, digest: Digest, settings: Settings) -> Window | None:
+    chosen = settings.window_for(digest.requested_model, digest.model)
+    window = Window(chosen, "setting") if chosen else agent.window(digest)
+    if window is None:
+        return None
+    # A session can run a little over a stated window, so that one gives way only while it does.
+    now = digest.reading.tokens if digest.reading and not digest.reading.estimated else None
+    seen = (now or 0) if window.source == "agent" else digest.peak
+    if seen > window.size:
+        return Window(_size_holding(agent, seen) or seen, "observed")
+    if window.source == "table" and digest.compacted_at:
+        size = _size_holding(agent, max(digest.peak, digest.compacted_at))
+        if size and size < window.size:
+            return Window(size, "observed")
+    return window
+
+
+def _size_holding(agent: Agent, tokens: int) -> int | None:
+    return next((size for size in agent.window_sizes if size >= tokens), None)
+
+
+def _corrected(scale: Scale, digest: Digest) -> Scale:
+    """An automatic compaction shows where the point really is."""
+    seen, expected = digest.compacted_at, scale.compact_at
+    if seen is None or scale.exact:
+        return scale
+    if expected and digest.peak <= expected < seen / _OVERSHOOT:
+        return scale
+    return Scale(scale.percent_of, min(seen, scale.percent_of), exact=True)
+
+
+def _level(share: float, thresholds: Thresholds) -> Level:
+    if share >= thresholds.critical:
+        return "critical"
+    return "warn" if share >= thresholds.warn else "ok"

@@ -1,0 +1,148 @@
+"""The loop that keeps a list of sessions up to date for a long-running front end."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+
+from agentgauge.agents import registry
+from agentgauge.agents.base import Agent, Stamp
+from agentgauge.config import paths, settings
+from agentgauge.live.sessions import list_sessions
+from agentgauge.live.tracker import Tracker
+from agentgauge.live.watcher import Watcher
+from agentgauge.model.errors import UserError
+from agentgauge.model.session import Session
+
+RECENT = 15 * 60
+# Seconds between looks at the followed logs' sizes and at the agents' processes.
+_CHECK = 1.0
+# A full rescan is due after this many seconds, or later if it would take over this share of a core.
+_RESCAN, _RESCAN_SHARE = 10.0, 0.0005
+_DEAF_RESCAN, _DEAF_RESCAN_SHARE = 2.0, 0.01
+# After a change is sent, further ones gather for this long.
+_GATHER = 0.01
+
+logger = logging.getLogger(__name__)
+
+
+class Follower:
+    """Calls `publish` with every project's sessions whenever they change."""
+
+    def __init__(
+        self,
+        publish: Callable[[list[Session]], object],
+        warn: Callable[[str], object],
+        since: Callable[[float], float] = lambda now: now - RECENT,
+    ) -> None:
+        self.sessions: list[Session] | None = None
+        self._publish, self._warn, self._since = publish, warn, since
+        self._file_settings = self._settings = settings.Settings()
+        self._settings_stamp: Stamp | None = None
+        self._overrides: object = None
+        self._tracker = Tracker(registry.agents(self._settings))
+        self._touched: set[str] = set()
+        self._wake = asyncio.Event()
+        self._last_rescan = self._rescan_cost = 0.0
+        self._rescan_wanted = True
+
+    def agent_of(self, session: str) -> Agent:
+        known = self._tracker.known.get(session)
+        return known.agent if known else self._tracker.running[session]
+
+    def override(self, section: object) -> None:
+        """Takes an editor's settings."""
+        if section != self._overrides:
+            self._overrides = section
+            self._apply_overrides()
+            if self.sessions is not None:
+                self._update()
+
+    def refresh(self) -> list[Session]:
+        """Catches up with the disk, short of a rescan that is not yet due."""
+        changed = self._load_settings() | self._tracker.survey()
+        touched, self._touched = self._touched, set()
+        changed |= self._tracker.touch(touched, self._since(time.time()))
+        changed |= self._tracker.check()
+        # Where file events fail, a session that runs without a known log is the sign of a new one.
+        unlogged = self._tracker.running.keys() - self._tracker.known.keys()
+        if self._tracker.has_lost_a_log() or (unlogged and changed and not touched):
+            self._rescan_wanted = True
+        if self._rescan_wanted:
+            self._rescan()
+        elif not changed and self.sessions is not None:
+            return self.sessions
+        return self._update()
+
+    async def run(self) -> None:
+        loop = asyncio.get_running_loop()
+        with closing(Watcher(lambda path: loop.call_soon_threadsafe(self._hear, path))) as watcher:
+            while True:
+                try:
+                    await self._step(watcher)
+                except Exception:
+                    # One odd file must not leave the gauge frozen for the rest of the day.
+                    logger.exception("Could not update the sessions")
+                    await asyncio.sleep(_CHECK)
+
+    async def _step(self, watcher: Watcher) -> None:
+        self._wake.clear()
+        before = self.sessions
+        self.refresh()
+        if self.sessions is not before:
+            await asyncio.sleep(_GATHER)
+        # Setting up watches and reading further back both come after the first paint.
+        folders = [folder for agent in self._tracker.agents for folder in agent.folders()]
+        if watcher.cover(folders) or self._rescan_is_due(watcher.is_deaf):
+            self._rescan_wanted = True
+        elif self._tracker.fill_one():
+            self._update()
+            await asyncio.sleep(0)
+        else:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_CHECK):
+                    await self._wake.wait()
+
+    def _hear(self, path: str) -> None:
+        self._touched.add(path)
+        self._wake.set()
+
+    def _rescan_is_due(self, deaf: bool) -> bool:
+        least, share = (_DEAF_RESCAN, _DEAF_RESCAN_SHARE) if deaf else (_RESCAN, _RESCAN_SHARE)
+        return time.monotonic() - self._last_rescan > max(least, self._rescan_cost / share)
+
+    def _rescan(self) -> None:
+        self._rescan_wanted = False
+        started = time.thread_time()
+        self._tracker.rescan(self._since(time.time()))
+        self._last_rescan, self._rescan_cost = time.monotonic(), time.thread_time() - started
+
+    def _update(self) -> list[Session]:
+        now = time.time()
+        sessions = list_sessions(self._tracker, self._settings, self._since(now), now)
+        if sessions != self.sessions:
+            self.sessions = sessions
+            self._publish(sessions)
+        return sessions
+
+    def _load_settings(self) -> bool:
+        stamp = Stamp.of(paths.settings_file())
+        if stamp == self._settings_stamp:
+            return False
+        self._settings_stamp, folders = stamp, self._file_settings.folders
+        self._file_settings, fault = settings.load()
+        if fault:
+            self._warn(fault)
+        self._apply_overrides()
+        if self._settings.folders != folders:
+            self._tracker = Tracker(registry.agents(self._settings))
+            self._rescan_wanted = True
+        return True
+
+    def _apply_overrides(self) -> None:
+        try:
+            self._settings = settings.overridden(self._file_settings, self._overrides)
+        except UserError as error:
+            self._settings = self._file_settings
+            self._warn(f"The editor's setting agentgauge.{error}. Using config.toml's value.")

@@ -1,0 +1,68 @@
+"""Reads the sessions once, for a command that then exits."""
+
+import time
+from collections.abc import Iterable
+
+from agentgauge.agents import registry
+from agentgauge.config.settings import Settings
+from agentgauge.live.sessions import list_sessions
+from agentgauge.live.tracker import Tracker
+from agentgauge.model.errors import UserError
+from agentgauge.model.session import Session
+
+_MOST_CANDIDATES = 10
+
+
+def read_all(settings: Settings, since: float) -> list[Session]:
+    return _read(Tracker(registry.agents(settings)), settings, since, since)
+
+
+def read_one(settings: Settings, prefix: str, since: float | None) -> tuple[str, list[Session]]:
+    """The id that a prefix stands for, and that session with its subagents."""
+    tracker = Tracker(registry.agents(settings))
+    tracker.rescan(since=float("inf"))
+    key = resolve(prefix, tracker.known.keys() | tracker.running.keys())
+    # No log that was last written before the session began can be one of its subagents.
+    began = time.time()
+    if known := tracker.known.get(key):
+        trail = tracker.follow(key)
+        trail.catch_up()
+        began = min(trail.digest.started_at or began, known.stamp.modified)
+    return key, family(key, _read(tracker, settings, max(began, since or 0), since or 0))
+
+
+def resolve(prefix: str, ids: Iterable[str]) -> str:
+    """Takes a whole id, or the start of one with or without its agent."""
+    wanted = prefix.strip()
+    found = sorted(
+        key for key in ids if any(name.startswith(wanted) for name in _names(key, wanted))
+    )
+    exact = [key for key in found if wanted in _names(key, wanted)]
+    if len(exact or found) == 1:
+        return (exact or found)[0]
+    if not found:
+        raise UserError(f"No session's id starts with {wanted!r}.")
+    listed = found[:_MOST_CANDIDATES]
+    more = [f"and {len(found) - len(listed)} more"] if len(found) > len(listed) else []
+    raise UserError("\n  ".join([f"{wanted!r} could be any of:", *listed, *more]))
+
+
+def family(root: str, sessions: Iterable[Session]) -> list[Session]:
+    members: dict[str, Session] = {}
+    for session in sessions:
+        if session.id == root or session.parent in members:
+            members[session.id] = session
+    return list(members.values())
+
+
+def _names(key: str, wanted: str) -> list[str]:
+    # A hexadecimal prefix such as "c" is also the start of an agent's name.
+    own = key.partition(":")[2]
+    return [own, key] if ":" in wanted else [own]
+
+
+def _read(tracker: Tracker, settings: Settings, written: float, since: float) -> list[Session]:
+    tracker.rescan(written)
+    while tracker.fill_one():
+        pass
+    return list_sessions(tracker, settings, since, time.time())

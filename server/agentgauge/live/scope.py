@@ -1,0 +1,78 @@
+"""Which sessions belong to a set of folders."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from agentgauge.model.session import Session
+
+
+class Checkout(NamedTuple):
+    root: Path
+    # What all worktrees of one repository have in common.
+    repository: Path
+
+
+def checkout_of(folder: Path) -> Checkout | None:
+    """Reads git's two pointer files, since starting git for each session would be slow."""
+    for root in (folder, *folder.parents):
+        marker = root / ".git"
+        try:
+            if marker.is_dir():
+                return Checkout(root, _real(marker))
+            own = root / marker.read_text("utf-8").removeprefix("gitdir:").strip()
+        except (OSError, ValueError):
+            continue
+        try:
+            return Checkout(root, _real(own / (own / "commondir").read_text("utf-8").strip()))
+        except (OSError, ValueError):
+            return Checkout(root, _real(own))
+    return None
+
+
+def project_of(folder: Path) -> Path:
+    """The repository that a folder is in. One that holds the whole home is not a project."""
+    folder = _real(folder)
+    checkout = checkout_of(folder)
+    return checkout.root if checkout and checkout.root != _real(Path.home()) else folder
+
+
+class Scope:
+    """Folders, with their subfolders, under any spelling and in any git worktree."""
+
+    def __init__(self, folders: Iterable[Path]) -> None:
+        self._places = [place for folder in folders for place in _places(folder)]
+        self._verdicts: dict[str, bool] = {}
+
+    def holds(self, project: str | None) -> bool:
+        if not project or not os.path.isabs(project) or "\0" in project:
+            return False
+        if project not in self._verdicts:
+            self._verdicts[project] = any(
+                place.is_relative_to(ours)
+                for place in _places(Path(project))
+                for ours in self._places
+            )
+        return self._verdicts[project]
+
+    def select(self, sessions: Iterable[Session], also: str | None = None) -> list[Session]:
+        """A subagent goes with its parent, which comes before it, wherever it works."""
+        chosen: dict[str, Session] = {}
+        for session in sessions:
+            if session.id == also or session.parent in chosen or self.holds(session.project):
+                chosen[session.id] = session
+        return list(chosen.values())
+
+
+def _places(folder: Path) -> list[Path]:
+    """A folder's real path, and a name for it that is the same in every worktree."""
+    real = _real(folder)
+    checkout = checkout_of(real)
+    if checkout is None:
+        return [real]
+    return [real, checkout.repository / real.relative_to(checkout.root)]
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))

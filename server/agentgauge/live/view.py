@@ -1,0 +1,77 @@
+"""What one window shows: its share of the sessions, and the one for its gauge."""
+
+from collections.abc import Sequence
+
+from agentgauge.live import wording
+from agentgauge.live.scope import Scope
+from agentgauge.live.terminals import Terminals
+from agentgauge.model.session import Others, Session, Snapshot, ViewState
+
+
+class View:
+    def __init__(self, scope: Scope | None) -> None:
+        """With no scope it shows every project."""
+        self.scope = scope
+        self.all_projects = False
+        self.active_pid: int | None = None
+        self.focused = True
+        self.terminals = Terminals()
+        self._pinned: str | None = None
+        # The pinned session's process, and the sessions that there were when it last had it.
+        self._pinned_process: int | None = None
+        self._seen: set[str] = set()
+
+    def pin(self, session: str | None) -> None:
+        self._pinned, self._pinned_process = session, None
+
+    def snapshot(self, everything: Sequence[Session]) -> Snapshot:
+        self.terminals.keep_only(everything)
+        self._carry_pin(everything)
+        sessions = everything
+        if self.scope and not self.all_projects:
+            sessions = self.scope.select(everything, also=self._pinned)
+        focus = self._focus(sessions)
+        roots = [session for session in sessions if session.parent is None]
+        others = [session.state for session in roots if session is not focus]
+        return Snapshot(
+            focus=focus.id if focus else None,
+            summary=wording.summary(focus, sum(root.state == "waiting" for root in roots)),
+            others=Others(working=others.count("working"), waiting=others.count("waiting")),
+            view=ViewState(pinned=self._pinned, all_projects=self.all_projects),
+            sessions=tuple(sessions),
+        )
+
+    def _carry_pin(self, sessions: Sequence[Session]) -> None:
+        """/clear starts a new session in the same process, and the pin goes with it."""
+        pinned = next((session for session in sessions if session.id == self._pinned), None)
+        if self._pinned_process:
+            for session in sessions:
+                # A resume in the same process brings back a session that we have already seen.
+                new = session.id not in self._seen or not (pinned and pinned.pid)
+                same = session.parent is None and session is not pinned and new
+                if same and self._took_over(session):
+                    self._pinned, pinned = session.id, session
+                    break
+        if pinned:
+            self._pinned_process = self.terminals.process_of(pinned) or self._pinned_process
+        self._seen = {session.id for session in sessions}
+
+    def _took_over(self, session: Session) -> bool:
+        if session.id in self._seen:
+            return session.pid == self._pinned_process
+        return self.terminals.process_of(session) == self._pinned_process
+
+    def _focus(self, sessions: Sequence[Session]) -> Session | None:
+        if pinned := next((s for s in sessions if s.id == self._pinned), None):
+            return pinned
+        spoken_to = [s for s in sessions if s.parent is None and s.surface != "headless"]
+        if self.active_pid is not None:
+            here = [s for s in spoken_to if self.terminals.holding(s, [self.active_pid])]
+            spoken_to = here or spoken_to
+        return max(spoken_to, key=_recency, default=None)
+
+
+def _recency(session: Session) -> tuple[bool, str]:
+    # /clear counts as speaking, and starts a log; merely opening an agent does neither.
+    cleared = session.started_at if session.log_path else None
+    return session.state != "ended", session.last_prompt_at or cleared or ""

@@ -1,0 +1,75 @@
+"""File events for folders that may come and go. They are hints: they give speed, not truth."""
+
+import logging
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from watchdog import events
+from watchdog.observers import Observer
+from watchdog.observers.api import ObservedWatch
+
+from agentgauge.agents.base import Stamp
+
+# Without a filter, our own reads would come back as events.
+_KINDS: list[type[events.FileSystemEvent]] = [
+    events.FileCreatedEvent,
+    events.FileModifiedEvent,
+    events.FileMovedEvent,
+    events.FileDeletedEvent,
+    events.DirCreatedEvent,
+    events.DirDeletedEvent,
+]
+
+logger = logging.getLogger(__name__)
+
+
+class Watcher(events.FileSystemEventHandler):
+    def __init__(self, changed: Callable[[str], object]) -> None:
+        """`changed` is called from another thread."""
+        self._changed = changed
+        self._observer = Observer()
+        self._observer.start()
+        # Each folder's identity when we tried to watch it, and the watch if that worked.
+        self._watches: dict[Path, tuple[int, ObservedWatch | None]] = {}
+
+    @property
+    def is_deaf(self) -> bool:
+        """Whether the system refused a watch, as when inotify's limit is reached."""
+        return any(watch is None for _, watch in self._watches.values())
+
+    def on_any_event(self, event: events.FileSystemEvent) -> None:
+        if not event.is_directory:
+            for path in filter(None, (event.src_path, event.dest_path)):
+                self._changed(os.fsdecode(path))
+
+    def cover(self, folders: Iterable[Path]) -> bool:
+        """Watches those that exist, and tells whether any has appeared or gone since last time."""
+        present = {folder: stamp.identity for folder in folders if (stamp := Stamp.of(folder))}
+        # A folder that is deleted and made again can get the same inode, but its watch has died.
+        living = {emitter.watch for emitter in self._observer.emitters if emitter.is_alive()}
+        stale = [
+            folder
+            for folder, (identity, watch) in self._watches.items()
+            if present.get(folder) != identity or (watch and watch not in living)
+        ]
+        for folder in stale:
+            if watch := self._watches.pop(folder)[1]:
+                with suppress(KeyError, OSError):
+                    self._observer.unschedule(watch)
+        new = present.keys() - self._watches.keys()
+        for folder in new:
+            self._watches[folder] = (present[folder], self._watch(folder))
+        return bool(stale or new)
+
+    def close(self) -> None:
+        self._observer.stop()
+        self._observer.join()
+
+    def _watch(self, folder: Path) -> ObservedWatch | None:
+        try:
+            return self._observer.schedule(self, str(folder), recursive=True, event_filter=_KINDS)
+        except OSError as error:
+            logger.warning("Cannot watch %s, so it is polled: %s", folder, error)
+            return None

@@ -1,0 +1,72 @@
+"""The words for a session, so that every front end uses the same ones."""
+
+from collections.abc import Iterator
+
+from agentgauge.agents.base import Agent
+from agentgauge.model.events import Activity
+from agentgauge.model.session import Context, Detail, Session, Wording
+from agentgauge.model.text import printable, short_count
+
+_DETAILS = {
+    "permission": "needs permission",
+    "question": "has a question",
+    "error": "stopped on an error",
+    "interrupted": "interrupted",
+    "compacting": "compacting",
+}
+_LEVELS = {"ok": "", "warn": ", getting full", "critical": ", nearly full"}
+
+
+def describe(agent: Agent, activity: Activity, context: Context, model: str | None) -> Wording:
+    state = _DETAILS[activity.detail] if activity.detail else activity.state
+    assumed = context.estimated or context.window_estimated
+    if context.percent is None:
+        percent, used = "?", "context unknown"
+    else:
+        percent = f"{'~' if assumed else ''}{context.percent}%"
+        used = f"{'about ' if assumed else ''}{context.percent}% of context used"
+    return Wording(
+        agent=agent.label,
+        state=state,
+        percent=percent,
+        tokens=_tokens(context),
+        spoken=f"{agent.label}, {state}, {used}{_LEVELS[context.level]}",
+        details=tuple(
+            Detail(label=label, value=value) for label, value in _details(agent, context, model)
+        ),
+    )
+
+
+def summary(focus: Session | None, waiting: int) -> str:
+    parts = [f"{focus.text.agent} {focus.text.percent}"] if focus else []
+    return " · ".join([*parts, f"{waiting} waiting"] if waiting else parts)
+
+
+def _marks(context: Context) -> list[str]:
+    marks = {"est": context.estimated, "win?": context.window_estimated}
+    return [mark for mark, applies in marks.items() if applies]
+
+
+def _tokens(context: Context) -> str:
+    if context.tokens is None:
+        return ""
+    counts = [short_count(n) for n in (context.tokens, context.percent_of) if n is not None]
+    return " ".join(["/".join(counts), *_marks(context)])
+
+
+def _details(agent: Agent, context: Context, model: str | None) -> Iterator[tuple[str, str]]:
+    tokens, of = context.tokens, context.percent_of
+    if tokens is None:
+        yield "Context", "no count yet"
+    else:
+        marks = f" ({', '.join(_marks(context))})" if _marks(context) else ""
+        yield "Context", (f"{tokens:,} of {of:,} tokens" if of else f"{tokens:,} tokens") + marks
+    if context.percent is not None:
+        yield f"{agent.label} shows", agent.own_words(context.percent)
+    if tokens is not None and context.compact_at:
+        left = context.compact_at - tokens
+        about = "about " if context.compact_at_estimated or context.estimated else ""
+        yield "Auto-compaction", f"in {about}{short_count(left)} tokens" if left > 0 else "due now"
+    if model:
+        wider = context.window if context.window != of else None
+        yield "Model", printable(model) + (f" ({short_count(wider)} window)" if wider else "")

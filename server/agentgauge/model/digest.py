@@ -1,0 +1,105 @@
+"""The fold behind the gauge: any number of events, kept in constant space."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from agentgauge.model.events import (
+    Activity,
+    Compaction,
+    Event,
+    Facts,
+    RateLimits,
+    Reading,
+    Spoke,
+    Surface,
+    Title,
+    TitleSource,
+)
+
+# A session that runs this far past its last automatic compaction has had the point moved.
+_MOVED = 1.1
+
+
+@dataclass(slots=True)
+class Digest:
+    """What a session's log says about it now."""
+
+    project: str | None = None
+    parent: str | None = None
+    branch: str | None = None
+    surface: Surface | None = None
+    model: str | None = None
+    requested_model: str | None = None
+    window: int | None = None
+    announces_itself: bool = False
+    titles: dict[TitleSource, str] = field(default_factory=dict)
+
+    # Its time is that of the last change of state.
+    activity: Activity | None = None
+    reading: Reading | None = None
+    rate_limits: RateLimits | None = None
+    # The largest measured reading, and the size at the last automatic compaction, on this model.
+    peak: int = 0
+    compacted_at: int | None = None
+
+    started_at: float | None = None
+    updated_at: float | None = None
+    last_prompt_at: float | None = None
+
+    def fold(self, events: Iterable[Event]) -> None:
+        for event in events:
+            if event.at is not None:
+                self.started_at = self.started_at or event.at
+                self.updated_at = max(self.updated_at or event.at, event.at)
+            self._apply(event)
+
+    def _apply(self, event: Event) -> None:
+        match event:
+            case Activity():
+                self._move(event)
+            case Reading():
+                self._measure(event)
+            case Facts():
+                self._learn(event)
+            case Spoke():
+                self.last_prompt_at = event.at or self.last_prompt_at
+            case Title(source="prompt"):
+                self.titles.setdefault("prompt", event.text)
+            case Title():
+                self.titles[event.source] = event.text
+            case Compaction():
+                self._compact(event)
+            case RateLimits():
+                self.rate_limits = event
+
+    def _move(self, new: Activity) -> None:
+        old = self.activity
+        if old is None or (old.state, old.detail) != (new.state, new.detail):
+            self.activity = new
+
+    def _measure(self, reading: Reading) -> None:
+        self.reading = reading
+        if reading.tokens is not None and not reading.estimated:
+            self.peak = max(self.peak, reading.tokens)
+            if self.compacted_at and reading.tokens > self.compacted_at * _MOVED:
+                self.compacted_at = None
+
+    def _compact(self, compaction: Compaction) -> None:
+        if compaction.automatic:
+            measured = self.reading.tokens if self.reading and not self.reading.estimated else None
+            self.compacted_at = compaction.tokens_before or measured or self.compacted_at
+        self.reading = None
+
+    def _learn(self, facts: Facts) -> None:
+        sized_by = (self.model, self.requested_model, self.window)
+        self.project = self.project or facts.project
+        self.parent = self.parent or facts.parent
+        self.branch = facts.branch or self.branch
+        self.surface = facts.surface or self.surface
+        self.model = facts.model or self.model
+        self.requested_model = facts.requested_model or self.requested_model
+        self.window = facts.window or self.window
+        self.announces_itself = facts.announces_itself or self.announces_itself
+        now_sized_by = (self.model, self.requested_model, self.window)
+        if any(old and old != new for old, new in zip(sized_by, now_sized_by, strict=True)):
+            self.peak, self.compacted_at = 0, None

@@ -1,0 +1,160 @@
+"""The facts in a log, in words that are the same for every agent.
+
+Times are seconds since the epoch. Logs are in order but their clocks are not, so the order of
+events counts for more than their times. Where events have a `key`, a later one of the same type
+and key replaces the earlier one.
+"""
+
+from enum import Enum, auto
+from typing import Literal
+
+from msgspec import Struct
+
+from agentgauge.model.actions import Action
+
+State = Literal["working", "waiting", "idle", "ended", "unknown"]
+StateDetail = Literal["permission", "question", "error", "interrupted", "compacting"]
+Surface = Literal["terminal", "panel", "headless"]
+TitleSource = Literal["prompt", "agent", "user"]
+
+
+class Topic(Enum):
+    """A family of events. A reader decodes only what its topics need."""
+
+    # Facts, Title, Spoke, Activity, Reading, Compaction, RateLimits
+    GAUGE = auto()
+    # Request
+    SPEND = auto()
+    # Prompt, Reply, ToolCall, ToolResult, Plan, Rewind
+    TALK = auto()
+
+
+class Event(Struct, frozen=True):
+    """On its own, it says only that the session was active."""
+
+    at: float | None
+
+
+class Facts(Event, frozen=True, kw_only=True):
+    """What the session is. A field left as None says nothing."""
+
+    project: str | None = None
+    parent: str | None = None
+    branch: str | None = None
+    surface: Surface | None = None
+    model: str | None = None
+    # The model as it was asked for, which can hold options that the API's name lacks.
+    requested_model: str | None = None
+    window: int | None = None
+    # Whether the program that wrote the log shows from outside that it still has it open.
+    announces_itself: bool | None = None
+
+
+class Title(Event, frozen=True):
+    text: str
+    source: TitleSource
+
+
+class Spoke(Event, frozen=True):
+    """The user sent a prompt."""
+
+
+class Activity(Event, frozen=True):
+    """A turn begins, goes on, blocks or ends."""
+
+    state: State
+    detail: StateDetail | None = None
+
+
+class Reading(Event, frozen=True):
+    """The size of the context from here on."""
+
+    tokens: int | None
+    source: str
+    estimated: bool = False
+
+
+class Compaction(Event, frozen=True):
+    """The context was replaced by a summary. Earlier readings no longer hold."""
+
+    automatic: bool
+    tokens_before: int | None = None
+
+
+class Limit(Struct, frozen=True):
+    window_minutes: int | None
+    used_percent: float
+    resets_at: float | None
+
+
+class RateLimits(Event, frozen=True):
+    limits: tuple[Limit, ...]
+
+
+class Request(Event, frozen=True, kw_only=True):
+    """One billed call to a model. Its key is the same in every log that repeats it."""
+
+    key: str
+    model: str | None
+    # Without the cached tokens.
+    input: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    # The part of `cache_write` that is kept for an hour, at a higher price.
+    cache_write_long: int = 0
+    output: int = 0
+    # The part of `output` that was thinking.
+    reasoning: int = 0
+    # Made beside the conversation, such as for a summary, so it says nothing of the context.
+    aside: bool = False
+
+
+class Prompt(Event, frozen=True):
+    """What the user typed, or what a subagent was asked."""
+
+    key: str
+    text: str
+    mid_turn: bool = False
+
+
+class Reply(Event, frozen=True):
+    key: str
+    text: str
+
+
+class ToolCall(Event, frozen=True):
+    key: str
+    name: str
+    # As the model wrote them.
+    arguments: str
+    # Empty for a tool whose effect we do not know.
+    actions: tuple[Action, ...] = ()
+
+
+class ToolResult(Event, frozen=True):
+    """It has the key of its call."""
+
+    key: str
+    # Without the parts that differ on every run, such as a timing.
+    text: str
+    # The characters that the model received, which can be far fewer than the log stores.
+    size: int
+    failed: bool = False
+    truncated: bool = False
+
+
+class Step(Struct, frozen=True):
+    text: str
+    done: bool
+
+
+class Plan(Event, frozen=True):
+    """The agent's whole task list as it now stands."""
+
+    steps: tuple[Step, ...]
+
+
+class Rewind(Event, frozen=True):
+    """The prompt with this key, and all after it, left the conversation."""
+
+    prompt: str

@@ -1,0 +1,98 @@
+"""A session as the front ends get it. The field names, in camelCase, are public."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from agentgauge.model.events import State, StateDetail, Surface
+
+Level = Literal["ok", "warn", "critical"]
+WindowSource = Literal["setting", "agent", "agent-config", "observed", "table"]
+
+
+class Wire(Struct, frozen=True, kw_only=True, rename="camel"):
+    """A value that leaves the program as JSON. Its times are ISO 8601 in UTC."""
+
+
+class Context(Wire, frozen=True, kw_only=True):
+    tokens: int | None
+    estimated: bool
+    source: str | None
+    window: int | None
+    window_estimated: bool
+    window_source: WindowSource | None
+    percent: int | None
+    percent_of: int | None
+    compact_at: int | None
+    compact_at_estimated: bool
+    level: Level
+
+
+class RateLimit(Wire, frozen=True, kw_only=True):
+    window_minutes: int | None
+    used_percent: float
+    resets_at: str | None
+    seen_at: str | None
+
+
+class Detail(Wire, frozen=True, kw_only=True):
+    label: str
+    value: str
+
+
+class Wording(Wire, frozen=True, kw_only=True):
+    agent: str
+    state: str
+    percent: str
+    tokens: str
+    spoken: str
+    details: tuple[Detail, ...]
+
+
+class Session(Wire, frozen=True, kw_only=True):
+    id: str
+    short_id: str
+    agent: str
+    title: str | None
+    project: str | None
+    branch: str | None
+    model: str | None
+    parent: str | None
+    surface: Surface | None
+    pid: int | None
+    state: State
+    state_detail: StateDetail | None
+    state_since: str | None
+    started_at: str | None
+    updated_at: str | None
+    last_prompt_at: str | None
+    log_path: str | None
+    context: Context
+    cache_expires_at: None = None
+    rate_limits: tuple[RateLimit, ...]
+    spend: None = None
+    text: Wording
+
+    @property
+    def own_id(self) -> str:
+        """The id by which the agent knows it."""
+        return self.id.partition(":")[2]
+
+
+class Others(Wire, frozen=True, kw_only=True):
+    working: int
+    waiting: int
+
+
+class ViewState(Wire, frozen=True, kw_only=True):
+    pinned: str | None
+    all_projects: bool
+
+
+class Snapshot(Wire, frozen=True, kw_only=True):
+    version: int = 1
+    focus: str | None
+    summary: str
+    others: Others
+    view: ViewState
+    sessions: tuple[Session, ...]

@@ -1,0 +1,30 @@
+"""Makes text from logs fit to show."""
+
+import re
+
+CHARACTERS_PER_TOKEN = 4
+_TITLE_LENGTH = 100
+# Control characters, bidirectional overrides, and the lone surrogates of undecodable file names.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """The same text, unable to steer a terminal."""
+    return _UNPRINTABLE.sub("\ufffd", text)
+
+
+def headline(text: str) -> str:
+    """The start of any text, as one printable line."""
+    line = printable(" ".join(text.lstrip()[: _TITLE_LENGTH * 4].split()))
+    return line if len(line) <= _TITLE_LENGTH else line[: _TITLE_LENGTH - 1].rstrip() + "…"
+
+
+def short_count(count: int) -> str:
+    """950, 9.5k, 139k, 1M, 1.25M."""
+    if count < 1000:
+        return str(count)
+    if count < 9950:
+        return f"{round(count / 1000, 1):g}k"
+    if count < 999_500:
+        return f"{(count + 500) // 1000}k"
+    return f"{round(count / 1_000_000, 2):g}M"

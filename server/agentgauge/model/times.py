@@ -1,0 +1,54 @@
+"""Times as logs write them, as users type them and as we send them."""
+
+import re
+from datetime import UTC, datetime
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_DURATION = re.compile(r"(\d{1,9}(?:\.\d+)?)\s*([smhdw])")
+_YEAR_3000 = 32_503_680_000
+
+
+def from_iso(text: str | None) -> float | None:
+    try:
+        return plausible(datetime.fromisoformat(text).timestamp()) if text else None
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
+def from_millis(millis: float | None) -> float | None:
+    return plausible(millis / 1000) if millis else None
+
+
+def plausible(seconds: float | None) -> float | None:
+    """Drops a time that no clock gave, and that could not be written out again."""
+    return seconds if seconds and 0 < seconds < _YEAR_3000 else None
+
+
+def to_iso(seconds: float | None) -> str | None:
+    """Always of one length, so that the texts sort as the times do."""
+    if seconds is None:
+        return None
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+
+
+def parse_when(text: str, now: float) -> float:
+    """The moment that `90s`, `2h`, a local date or `all` stands for."""
+    word = text.strip().lower()
+    if word == "all":
+        return 0.0
+    if match := _DURATION.fullmatch(word):
+        return max(0.0, now - float(match[1]) * _UNITS[match[2]])
+    try:
+        return datetime.fromisoformat(text.strip()).timestamp()
+    except (ValueError, OverflowError, OSError):
+        raise ValueError(
+            f"{text!r} is not a duration (90s, 15m, 2h, 7d), a date (2026-12-24) or 'all'"
+        ) from None
+
+
+def age(seconds: float) -> str:
+    """A duration in its largest whole unit."""
+    for unit in "dhm":
+        if seconds >= _UNITS[unit]:
+            return f"{seconds // _UNITS[unit]:.0f}{unit}"
+    return f"{max(0, int(seconds))}s"
