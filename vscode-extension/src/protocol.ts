@@ -1,0 +1,110 @@
+// The mirror of docs/protocol.md.
+
+export const VERSION = 1;
+
+export interface Notifications {
+  "agentgauge/sessionsChanged": Snapshot;
+}
+
+export interface Requests {
+  "agentgauge/sessions": { params: Record<string, never>; result: Snapshot };
+  "agentgauge/setView": { params: View; result: Snapshot };
+}
+
+/** These go through `workspace/executeCommand`. The language client registers their names. */
+export interface Commands {
+  "agentgauge.locate": { argument: { session: string; terminals: number[] }; result: Destination };
+}
+
+export interface Snapshot {
+  version: number;
+  focus: string | null;
+  summary: string;
+  others: { working: number; waiting: number };
+  view: { pinned: string | null; allProjects: boolean };
+  sessions: Session[];
+}
+
+export interface Session {
+  id: string;
+  shortId: string;
+  agent: string;
+  title: string | null;
+  project: string | null;
+  branch: string | null;
+  model: string | null;
+  parent: string | null;
+  surface: "terminal" | "panel" | "headless" | null;
+  pid: number | null;
+  state: State;
+  stateDetail: "permission" | "question" | "error" | "interrupted" | "compacting" | null;
+  stateSince: string | null;
+  updatedAt: string | null;
+  lastPromptAt: string | null;
+  logPath: string | null;
+  context: ContextUse;
+  rateLimits: RateLimit[];
+  text: Wording;
+}
+
+export type State = "working" | "waiting" | "idle" | "ended" | "unknown";
+export type Level = "ok" | "warn" | "critical";
+
+export interface ContextUse {
+  tokens: number | null;
+  estimated: boolean;
+  source: string | null;
+  window: number | null;
+  windowEstimated: boolean;
+  windowSource: "setting" | "agent" | "agent-config" | "observed" | "table" | null;
+  percent: number | null;
+  percentOf: number | null;
+  compactAt: number | null;
+  compactAtEstimated: boolean;
+  level: Level;
+}
+
+export interface RateLimit {
+  windowMinutes: number | null;
+  usedPercent: number;
+  resetsAt: string | null;
+  seenAt: string | null;
+}
+
+export interface Wording {
+  agent: string;
+  state: string;
+  percent: string;
+  tokens: string;
+  spoken: string;
+  details: Detail[];
+}
+
+export interface Detail {
+  label: string;
+  value: string;
+}
+
+export interface View {
+  pinned?: string | null;
+  allProjects?: boolean;
+  activePid?: number | null;
+  focused?: boolean;
+}
+
+export type Destination = { message: string } & (
+  | { kind: "terminal"; pid: number }
+  | { kind: "panel"; command: [string, ...string[]] }
+  | {
+      kind: "resume";
+      command: [string, ...string[]];
+      cwd: string;
+      title: string;
+      env?: Record<string, string>;
+    }
+  | { kind: "elsewhere" }
+);
+
+export interface Overrides {
+  thresholds: { warn: number | null; critical: number | null };
+}

@@ -1,0 +1,33 @@
+import type { Level, Snapshot } from "../protocol";
+import { asLabel } from "./escape";
+import { focusOf, iconOf, joined, levelOf, STATE_ICONS, slimBar } from "./session";
+
+export interface Gauge {
+  text: string;
+  spoken: string;
+  level: Level;
+}
+
+/** The status bar item, or undefined when there is nothing to show. */
+export function renderGauge(snapshot: Snapshot): Gauge | undefined {
+  const focus = focusOf(snapshot);
+  const text: string[] = [];
+  const spoken: string[] = [];
+  if (focus) {
+    const pinned = snapshot.view.pinned === focus.id;
+    const [agent, percent] = [focus.text.agent, focus.text.percent].map(asLabel);
+    text.push(joined([iconOf(focus), agent, slimBar(focus), percent, pinned && "$(pinned)"], " "));
+    spoken.push(joined([focus.text.spoken, pinned && "pinned"], ", "));
+  }
+  for (const state of ["waiting", "working"] as const) {
+    const count = snapshot.others[state];
+    if (count > 0) {
+      text.push(`${STATE_ICONS[state]} ${count}`);
+      spoken.push(`${count} ${focus ? "other " : ""}session${count > 1 ? "s" : ""} ${state}`);
+    }
+  }
+  if (text.length === 0) {
+    return undefined;
+  }
+  return { text: joined(text), spoken: spoken.join(", "), level: focus ? levelOf(focus) : "ok" };
+}

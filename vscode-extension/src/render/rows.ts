@@ -1,0 +1,61 @@
+import type { Session, Snapshot, View } from "../protocol";
+import { asLabel, shorten } from "./escape";
+import { folderOf, iconOf, joined, slimBar, titleOf } from "./session";
+import { ago } from "./time";
+
+export interface Row {
+  /** Stays the same while the row's text and place change. */
+  key: string;
+  label: string;
+  description?: string;
+  detail?: string;
+  /** What Enter asks of the server. */
+  view: View;
+  session?: Session;
+}
+
+/** As wide as an icon and its space, so that the second line starts under the title. */
+const INDENT = "\u2003\u2002";
+
+export function sessionRows(snapshot: Snapshot, now: number): Row[] {
+  return snapshot.sessions.map((session) => {
+    const { text } = session;
+    const indent = session.parent ? INDENT : "";
+    const gauge = joined([text.agent, slimBar(session), text.percent], " ");
+    const facts = joined([
+      text.state,
+      session.updatedAt && ago(session.updatedAt, now),
+      text.tokens,
+      folderOf(session),
+      session.branch,
+      session.shortId,
+    ]);
+    return {
+      key: session.id,
+      label: `${indent}${iconOf(session)} ${asLabel(shorten(titleOf(session), 48))}`,
+      description: joined(
+        [asLabel(gauge), session.id === snapshot.view.pinned && "$(pinned)"],
+        " ",
+      ),
+      detail: `${indent}${INDENT}${asLabel(facts)}`,
+      view: { pinned: session.id },
+      session,
+    };
+  });
+}
+
+export function viewRows({ view }: Snapshot): Row[] {
+  return [
+    {
+      key: "follow",
+      label: "$(eye) Follow the latest session",
+      description: view.pinned === null ? "current" : undefined,
+      view: { pinned: null },
+    },
+    {
+      key: "scope",
+      label: view.allProjects ? "$(folder) Show this workspace only" : "$(globe) Show all projects",
+      view: { allProjects: !view.allProjects },
+    },
+  ];
+}

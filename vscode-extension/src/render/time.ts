@@ -1,0 +1,26 @@
+const MINUTE_MS = 60_000;
+const HOUR = 60;
+const DAY = 24 * HOUR;
+
+/** Such as `5m`, `2h 30m` or `7d`. */
+export function duration(minutes: number): string {
+  const [days, hours] = [Math.floor(minutes / DAY), Math.floor((minutes % DAY) / HOUR)];
+  if (days > 0) {
+    return hours > 0 ? `${days}d ${hours}h` : `${days}d`;
+  }
+  if (hours > 0) {
+    return minutes % HOUR > 0 ? `${hours}h ${minutes % HOUR}m` : `${hours}h`;
+  }
+  return `${minutes}m`;
+}
+
+export function ago(time: string, now: number): string {
+  const minutes = Math.floor((now - Date.parse(time)) / MINUTE_MS);
+  return minutes >= 1 ? `${duration(minutes)} ago` : "just now";
+}
+
+/** Undefined once the time has passed. */
+export function until(time: string, now: number): string | undefined {
+  const minutes = Math.ceil((Date.parse(time) - now) / MINUTE_MS);
+  return minutes > 0 ? duration(minutes) : undefined;
+}

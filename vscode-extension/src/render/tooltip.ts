@@ -1,0 +1,98 @@
+import type { Detail, Level, RateLimit, Session, Snapshot } from "../protocol";
+import { asMarkdown, shorten } from "./escape";
+import { filledCells, focusOf, folderOf, iconOf, joined, levelOf, titleOf } from "./session";
+import { ago, duration, until } from "./time";
+
+const MAX_OTHERS = 8;
+/** Tables in a tooltip have almost no padding of their own. */
+const GAP = "&emsp;";
+const LEVEL_COLOURS: Readonly<Record<Level, string>> = {
+  ok: "progressBar-background",
+  warn: "editorWarning-foreground",
+  critical: "editorError-foreground",
+};
+
+/** Markdown, to be drawn with icons and HTML turned on. */
+export function renderTooltip(snapshot: Snapshot, now: number): string {
+  const focus = focusOf(snapshot);
+  const others = snapshot.sessions.filter(
+    (session) => session !== focus && (session.parent === null || session.parent === focus?.id),
+  );
+  return joined(
+    [focus && focusSection(focus, now), others.length > 0 && othersSection(others)],
+    "\n\n---\n\n",
+  );
+}
+
+function focusSection(session: Session, now: number): string {
+  const { text } = session;
+  const place = [folderOf(session), session.branch].map((name) => name && shorten(name, 24));
+  const about = joined([text.agent, text.state, ...place]);
+  const details = [...text.details, ...session.rateLimits.map((one) => limitDetail(one, now))];
+  const rows = details.map(({ label, value }) => [
+    dim(asMarkdown(label)),
+    asMarkdown(shorten(value, 70)),
+  ]);
+  return joined(
+    [
+      `<b>${asMarkdown(shorten(titleOf(session), 60))}</b><br>${iconOf(session)} ${asMarkdown(about)}`,
+      wideBar(session),
+      table(rows),
+    ],
+    "\n\n",
+  );
+}
+
+function wideBar(session: Session): string {
+  const { percent } = session.context;
+  if (percent === null) {
+    return "";
+  }
+  const cells = 32;
+  const filled = filledCells(percent, cells);
+  const used = coloured("━".repeat(filled), LEVEL_COLOURS[levelOf(session)]);
+  const free = coloured("━".repeat(cells - filled), "scrollbarSlider-background");
+  return `${used}${free}&ensp;<b>${asMarkdown(session.text.percent)}</b>`;
+}
+
+export function limitDetail(limit: RateLimit, now: number): Detail {
+  const left = limit.resetsAt && until(limit.resetsAt, now);
+  return {
+    label: limit.windowMinutes ? `${duration(limit.windowMinutes)} limit` : "Rate limit",
+    value: joined([
+      `${Math.round(limit.usedPercent)}% used`,
+      limit.resetsAt && (left ? `resets in ${left}` : "has reset since"),
+      limit.seenAt && `seen ${ago(limit.seenAt, now)}`,
+    ]),
+  };
+}
+
+function othersSection(sessions: Session[]): string {
+  const rows = sessions.slice(0, MAX_OTHERS).map((session) => {
+    const { agent, percent, state } = session.text;
+    const level = levelOf(session);
+    const title = `${session.parent ? "↳ " : ""}${shorten(titleOf(session), 30)}`;
+    return [
+      `${iconOf(session)} ${asMarkdown(title)}`,
+      dim(asMarkdown(agent)),
+      level === "ok" ? asMarkdown(percent) : coloured(asMarkdown(percent), LEVEL_COLOURS[level]),
+      session.state === "waiting" ? `<b>${asMarkdown(state)}</b>` : dim(asMarkdown(state)),
+    ];
+  });
+  const more = sessions.length - rows.length;
+  return joined([table(rows), more > 0 && dim(`and ${more} more`)], "\n\n");
+}
+
+function table(rows: string[][]): string {
+  const html = rows.map((cells) => `<tr><td>${cells.join(`${GAP}</td><td>`)}</td></tr>`);
+  return `<table>${html.join("")}</table>`;
+}
+
+function dim(html: string): string {
+  return coloured(html, "descriptionForeground");
+}
+
+/** The editor keeps a style only in exactly this form. */
+function coloured(html: string, themeColour: string): string {
+  return `<span style="color:var(--vscode-${themeColour});">${html}</span>`;
+}

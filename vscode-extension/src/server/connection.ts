@@ -1,0 +1,73 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { dirname } from "node:path";
+import type * as vscode from "vscode";
+import {
+  CloseAction,
+  ErrorAction,
+  LanguageClient,
+  RevealOutputChannelOn,
+  State,
+} from "vscode-languageclient/node";
+
+const START_TIMEOUT_MS = 60_000;
+
+/** The library's own notifications hold stack traces. Its errors go to the log alone. */
+class QuietClient extends LanguageClient {
+  override error(message: string, data?: unknown): void {
+    super.error(message, data, false);
+  }
+}
+
+/** One server process and its language client. Neither is used for a second start. */
+export class Connection {
+  readonly client: LanguageClient;
+  /** Resolves when the process is gone, for whatever reason. */
+  readonly closed: Promise<void>;
+  private readonly process: ChildProcess;
+
+  constructor(command: string, log: vscode.LogOutputChannel) {
+    // Outside the workspace, so that no file of a repository can be taken for the server's own.
+    this.process = spawn(command, ["lsp"], { cwd: dirname(command), windowsHide: true });
+    this.closed = new Promise((resolve) => {
+      this.process.on("exit", (code, signal) => {
+        log.info(`The server exited with ${signal ?? `code ${code}`}.`);
+        resolve();
+      });
+      this.process.on("error", (error) => {
+        log.error(error.message);
+        resolve();
+      });
+    });
+    this.client = new QuietClient("agentgauge", "agentgauge", async () => this.process, {
+      outputChannel: log,
+      revealOutputChannelOn: RevealOutputChannelOn.Never,
+      initializationFailedHandler: () => false,
+      errorHandler: {
+        error: () => ({ action: ErrorAction.Continue, handled: true }),
+        closed: () => {
+          this.kill();
+          return { action: CloseAction.DoNotRestart, handled: true, message: "Disconnected." };
+        },
+      },
+    });
+  }
+
+  /** Returns whether the server answered. */
+  async start(): Promise<boolean> {
+    const timeout = setTimeout(() => this.kill(), START_TIMEOUT_MS);
+    await Promise.race([this.client.start().catch(() => this.kill()), this.closed]);
+    clearTimeout(timeout);
+    return this.client.state === State.Running;
+  }
+
+  async stop(): Promise<void> {
+    // This fails for a server that is dead, stuck or still starting; the kill deals with those.
+    await this.client.dispose().catch(() => undefined);
+    this.kill();
+    await this.closed;
+  }
+
+  private kill(): void {
+    this.process.kill("SIGKILL");
+  }
+}

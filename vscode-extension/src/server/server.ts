@@ -1,0 +1,176 @@
+import * as vscode from "vscode";
+import { type LanguageClient, ShowMessageNotification } from "vscode-languageclient/node";
+import {
+  type Commands,
+  type Notifications,
+  type Overrides,
+  type Requests,
+  type Snapshot,
+  VERSION,
+  type View,
+} from "../protocol";
+import * as settings from "../settings";
+import { showServerMessage } from "../ui/messages";
+import { Connection } from "./connection";
+import { Crashes } from "./crashes";
+import { findServer, thisMachine } from "./find";
+
+export type Status =
+  | { kind: "starting" }
+  | { kind: "running"; snapshot: Snapshot }
+  | { kind: "failed"; problem: string };
+
+/** Keeps a server running, and holds the last thing that it said. */
+export class Server implements vscode.Disposable {
+  private readonly statusChanged = new vscode.EventEmitter<void>();
+  private readonly ready = new vscode.EventEmitter<void>();
+  private readonly failed = new vscode.EventEmitter<string>();
+  private connection: Connection | undefined;
+  private crashes = new Crashes();
+  /** Starts and stops run one at a time: two clients cannot register the same commands. */
+  private queue = Promise.resolve();
+  /** The user's choices, for the next process to take over. */
+  private view: View = {};
+
+  status: Status = { kind: "starting" };
+  readonly onStatus = this.statusChanged.event;
+  /** Fires for each new process, which knows nothing of the window yet. */
+  readonly onReady = this.ready.event;
+  readonly onFailure = this.failed.event;
+
+  constructor(private readonly log: vscode.LogOutputChannel) {}
+
+  restart(): void {
+    this.crashes = new Crashes();
+    this.replace();
+  }
+
+  setView(view: View): void {
+    this.request("agentgauge/setView", view).catch((error) => this.log.debug(String(error)));
+  }
+
+  configure(overrides: Overrides): void {
+    this.client
+      ?.sendNotification("workspace/didChangeConfiguration", {
+        settings: { [settings.SECTION]: overrides },
+      })
+      .catch((error) => this.log.debug(String(error)));
+  }
+
+  request<M extends keyof Requests>(
+    method: M,
+    params: Requests[M]["params"],
+  ): Promise<Requests[M]["result"]> {
+    return this.send(method, params);
+  }
+
+  execute<C extends keyof Commands>(
+    command: C,
+    argument: Commands[C]["argument"],
+  ): Promise<Commands[C]["result"]> {
+    return this.send("workspace/executeCommand", { command, arguments: [argument] });
+  }
+
+  dispose(): void {
+    this.stop();
+    vscode.Disposable.from(this.statusChanged, this.ready, this.failed).dispose();
+  }
+
+  private get client(): LanguageClient | undefined {
+    return this.connection?.client.isRunning() ? this.connection.client : undefined;
+  }
+
+  private async send<T>(method: string, params: object): Promise<T> {
+    if (!this.client) {
+      throw new Error("The agentgauge server is not running.");
+    }
+    return this.client.sendRequest<T>(method, params);
+  }
+
+  private replace(): void {
+    this.stop();
+    this.setStatus({ kind: "starting" });
+    this.queue = this.queue.then(() => {
+      // An earlier restart in the queue may have started one already.
+      if (!this.connection) {
+        this.run().catch((error) => this.failToStart(error));
+      }
+    });
+  }
+
+  private stop(): void {
+    const { connection, status } = this;
+    this.connection = undefined;
+    if (status.kind === "running") {
+      this.view = status.snapshot.view;
+    }
+    this.queue = this.queue.then(() => connection?.stop());
+  }
+
+  /** Lasts as long as one process does. */
+  private async run(): Promise<void> {
+    const found = findServer(settings.serverPath(), thisMachine());
+    if ("problem" in found) {
+      return this.fail(found.problem);
+    }
+    this.log.info(`Starting ${found.command}`);
+    const connection = new Connection(found.command, this.log);
+    this.connection = connection;
+    this.listen(connection, "agentgauge/sessionsChanged", (snapshot) => this.receive(snapshot));
+    connection.client.onNotification(ShowMessageNotification.type, showServerMessage);
+
+    const answered = await connection.start();
+    if (answered && this.connection === connection) {
+      this.setView(this.view);
+      this.ready.fire();
+      await connection.closed;
+    }
+    if (this.connection !== connection) {
+      return;
+    }
+    if (!answered) {
+      this.failToStart(`${found.command} did not answer.`);
+    } else if (this.crashes.record(Date.now())) {
+      this.replace();
+    } else {
+      this.fail('The agentgauge server keeps stopping: run "agentgauge: Show Logs" to see why.');
+    }
+  }
+
+  private listen<M extends keyof Notifications>(
+    connection: Connection,
+    method: M,
+    handle: (params: Notifications[M]) => void,
+  ): void {
+    connection.client.onNotification(method, (params: Notifications[M]) => {
+      if (this.connection === connection) {
+        handle(params);
+      }
+    });
+  }
+
+  private receive(snapshot: Snapshot): void {
+    if (snapshot.version === VERSION) {
+      this.setStatus({ kind: "running", snapshot });
+    } else {
+      this.fail('The agentgauge command and extension do not match: run "make install" again.');
+    }
+  }
+
+  private failToStart(cause: unknown): void {
+    this.log.error(String(cause));
+    this.fail('The agentgauge server did not start: run "agentgauge: Show Logs" to see why.');
+  }
+
+  private fail(problem: string): void {
+    this.stop();
+    this.log.error(problem);
+    this.setStatus({ kind: "failed", problem });
+    this.failed.fire(problem);
+  }
+
+  private setStatus(status: Status): void {
+    this.status = status;
+    this.statusChanged.fire();
+  }
+}

@@ -1,0 +1,21 @@
+import * as vscode from "vscode";
+import type { Overrides } from "./protocol";
+
+export const SECTION = "agentgauge";
+export const SERVER_PATH = `${SECTION}.serverPath`;
+
+export function serverPath(): string {
+  const value = vscode.workspace.getConfiguration().get(SERVER_PATH);
+  return typeof value === "string" ? value.trim() : "";
+}
+
+/** Sent unchecked: the server reports a bad value. */
+export function overrides(): Overrides {
+  const section = vscode.workspace.getConfiguration(SECTION);
+  return {
+    thresholds: {
+      warn: section.get("thresholds.warn", null),
+      critical: section.get("thresholds.critical", null),
+    },
+  };
+}

@@ -1,0 +1,28 @@
+import * as vscode from "vscode";
+import type { Context } from "../context";
+import type { Session } from "../protocol";
+import { goToSession } from "./goTo";
+
+/** A button on a session's row in the picker. */
+export interface Action extends vscode.QuickInputButton {
+  run(context: Context): unknown;
+}
+
+export function actionsFor({ id, logPath }: Session): Action[] {
+  const actions = [action("arrow-right", "Go to Session", (context) => goToSession(context, id))];
+  if (logPath) {
+    const open = () => vscode.commands.executeCommand("vscode.open", vscode.Uri.file(logPath));
+    actions.push(action("go-to-file", "Open Log", open));
+  }
+  return [...actions, action("copy", "Copy Session ID", () => copyId(id))];
+}
+
+function action(icon: string, tooltip: string, run: Action["run"]): Action {
+  return { iconPath: new vscode.ThemeIcon(icon), tooltip, run };
+}
+
+/** Without our prefix, so that the agent's own commands accept it. */
+async function copyId(id: string): Promise<void> {
+  await vscode.env.clipboard.writeText(id.slice(id.indexOf(":") + 1));
+  vscode.window.setStatusBarMessage("Copied the session ID", 3000);
+}

@@ -1,0 +1,42 @@
+// Every notification goes through here, so that none can hold a link from a log.
+
+import * as vscode from "vscode";
+import { MessageType, type ShowMessageParams } from "vscode-languageclient/node";
+import { asMessage } from "../render/escape";
+import { SERVER_PATH } from "../settings";
+
+export function showInformation(message: string): void {
+  void vscode.window.showInformationMessage(asMessage(message));
+}
+
+export function showServerMessage({ type, message }: ShowMessageParams): void {
+  if (type === MessageType.Error) {
+    void vscode.window.showErrorMessage(asMessage(message));
+  } else if (type === MessageType.Warning) {
+    void vscode.window.showWarningMessage(asMessage(message));
+  } else {
+    showInformation(message);
+  }
+}
+
+export async function showFailure(problem: string): Promise<void> {
+  const choice = await vscode.window.showErrorMessage(
+    asMessage(problem),
+    { title: "Try Again", command: "agentgauge.restartServer", args: [] },
+    { title: "Show Logs", command: "agentgauge.showLogs", args: [] },
+    { title: "Settings", command: "workbench.action.openSettings", args: [SERVER_PATH] },
+  );
+  if (choice) {
+    await vscode.commands.executeCommand(choice.command, ...choice.args);
+  }
+}
+
+/** Runs something that the user asked for, and tells them if it fails. */
+export async function reportingErrors(run: () => unknown): Promise<void> {
+  try {
+    await run();
+  } catch (error) {
+    const message = error instanceof Error ? error.message : String(error);
+    void vscode.window.showErrorMessage(asMessage(message));
+  }
+}

@@ -1,0 +1,88 @@
+import * as vscode from "vscode";
+import type { Context } from "../context";
+import { type Row, sessionRows, viewRows } from "../render/rows";
+import { type Action, actionsFor } from "./actions";
+import { reportingErrors, showFailure } from "./messages";
+
+type Item = vscode.QuickPickItem & Partial<Row>;
+
+export function showPicker(context: Context): void {
+  const { status } = context.server;
+  if (status.kind === "failed") {
+    void showFailure(status.problem);
+  } else {
+    new Picker(context).show();
+  }
+}
+
+/** The list of sessions. It stays live while it is open, and disposes of itself when it closes. */
+class Picker {
+  private readonly pick = vscode.window.createQuickPick<Item>();
+  private drawn = "";
+
+  constructor(private readonly context: Context) {}
+
+  show(): void {
+    const { pick, context } = this;
+    pick.title = "Agent Sessions";
+    pick.matchOnDescription = true;
+    pick.matchOnDetail = true;
+    pick.keepScrollPosition = true;
+    const owned: vscode.Disposable = vscode.Disposable.from(
+      context.onRedraw(() => this.draw()),
+      context.server.onFailure(() => pick.hide()),
+      pick.onDidAccept(() => this.accept()),
+      pick.onDidTriggerItemButton(({ button }) => {
+        pick.hide();
+        void reportingErrors(() => (button as Action).run(context));
+      }),
+      pick.onDidHide(() => owned.dispose()),
+      pick,
+    );
+    this.draw();
+    pick.show();
+  }
+
+  private accept(): void {
+    const view = this.pick.selectedItems[0]?.view;
+    if (!view) {
+      return;
+    }
+    void reportingErrors(() => this.context.server.request("agentgauge/setView", view));
+    if (view.pinned === undefined) {
+      // The list is about to change, and a filter would hide the change.
+      this.pick.value = "";
+    } else {
+      this.pick.hide();
+    }
+  }
+
+  private draw(): void {
+    const { pick } = this;
+    const { status } = this.context.server;
+    pick.busy = status.kind !== "running";
+    if (status.kind !== "running") {
+      return;
+    }
+    const sessions = sessionRows(status.snapshot, Date.now());
+    const items: Item[] = [
+      ...sessions.map((row) => ({ ...row, buttons: row.session && actionsFor(row.session) })),
+      { label: "", kind: vscode.QuickPickItemKind.Separator },
+      ...viewRows(status.snapshot),
+    ];
+    // New items replace the row under the pointer, so they are set only when one looks different.
+    const look = JSON.stringify(items, ["key", "label", "description", "detail", "buttons"]);
+    if (look === this.drawn) {
+      return;
+    }
+    this.drawn = look;
+    const activeKey = pick.activeItems[0]?.key;
+    const active = items.find((item) => activeKey && item.key === activeKey);
+    pick.placeholder =
+      sessions.length > 0 ? "Select a session to pin it to the status bar" : "No recent sessions";
+    pick.items = items;
+    if (active) {
+      pick.activeItems = [active];
+    }
+  }
+}

@@ -1,0 +1,72 @@
+import type { Session, Snapshot } from "../src/protocol";
+
+export const NOW = Date.parse("2026-03-01T12:00:00Z");
+export const HOSTILE = "$(zap) [run](command:quit) <img src=x> **b** `c` | www.example.com\n# h";
+
+export function minutesFromNow(minutes: number): string {
+  return new Date(NOW + minutes * 60_000).toISOString();
+}
+
+type Changes = Partial<Omit<Session, "context" | "text">> & {
+  context?: Partial<Session["context"]>;
+  text?: Partial<Session["text"]>;
+};
+
+export function session({ context, text, ...changes }: Changes = {}): Session {
+  return {
+    id: "robot:1234abcd-0000",
+    shortId: "1234abcd",
+    agent: "robot",
+    title: "Fix the cart total",
+    project: "/tmp/demo/shop",
+    branch: "main",
+    model: "large",
+    parent: null,
+    surface: "terminal",
+    pid: null,
+    state: "working",
+    stateDetail: null,
+    stateSince: minutesFromNow(-4),
+    updatedAt: minutesFromNow(-3),
+    lastPromptAt: minutesFromNow(-4),
+    logPath: "/tmp/demo/log.jsonl",
+    rateLimits: [],
+    ...changes,
+    context: {
+      tokens: 50_000,
+      estimated: false,
+      source: "usage",
+      window: 100_000,
+      windowEstimated: false,
+      windowSource: "agent",
+      percent: 50,
+      percentOf: 100_000,
+      compactAt: 90_000,
+      compactAtEstimated: false,
+      level: "ok",
+      ...context,
+    },
+    text: {
+      agent: "Robot",
+      state: changes.state ?? "working",
+      percent: "50%",
+      tokens: "50k/100k",
+      spoken: "Robot, half full",
+      details: [{ label: "Context", value: "50,000 of 100,000 tokens" }],
+      ...text,
+    },
+  };
+}
+
+/** The first session has the focus. */
+export function snapshot(sessions: Session[], changes: Partial<Snapshot> = {}): Snapshot {
+  return {
+    version: 1,
+    focus: sessions[0]?.id ?? null,
+    summary: "",
+    others: { working: 0, waiting: 0 },
+    view: { pinned: null, allProjects: false },
+    sessions,
+    ...changes,
+  };
+}

@@ -1,0 +1,73 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import type { Snapshot } from "../src/protocol";
+import { limitDetail, renderTooltip } from "../src/render/tooltip";
+import { HOSTILE, minutesFromNow, NOW, session, snapshot } from "./samples";
+
+function words(shown: Snapshot): string {
+  return renderTooltip(shown, NOW)
+    .replace(/<[^>]+>|&e[mn]sp;/g, " ")
+    .replace(/&#(\d+);/g, (_, code) => String.fromCharCode(Number(code)))
+    .replace(/\s+/g, " ");
+}
+
+test("gives the title, the place and the server's details", () => {
+  const text = words(snapshot([session()]));
+  assert.match(text, /Fix the cart total \$\(pulse\) Robot · working · shop · main/);
+  assert.match(text, /Context 50,000 of 100,000 tokens/);
+});
+
+test("lists other sessions, and the subagents of the focus alone", () => {
+  const text = words(
+    snapshot([
+      session(),
+      session({ id: "robot:a", title: "Own child", parent: session().id }),
+      session({ id: "robot:b", title: "Neighbour", state: "waiting" }),
+      session({ id: "robot:c", title: "Far child", parent: "robot:b" }),
+    ]),
+  );
+  assert.match(text, /↳ Own child .* \$\(bell-dot\) Neighbour Robot 50% waiting/);
+  assert.doesNotMatch(text, /Far child/);
+});
+
+test("counts the sessions that do not fit", () => {
+  const many = Array.from({ length: 12 }, (_, n) => session({ id: `robot:${n}` }));
+  assert.match(words(snapshot(many)), /and 3 more/);
+});
+
+test("a rate limit ages with the clock", () => {
+  const limit = {
+    windowMinutes: 300,
+    usedPercent: 12.5,
+    resetsAt: minutesFromNow(90),
+    seenAt: minutesFromNow(-3),
+  };
+  assert.deepEqual(limitDetail(limit, NOW), {
+    label: "5h limit",
+    value: "13% used · resets in 1h 30m · seen 3m ago",
+  });
+  assert.equal(
+    limitDetail(limit, NOW + 117 * 60_000).value,
+    "13% used · has reset since · seen 2h ago",
+  );
+});
+
+test("a rate limit leaves out what is unknown", () => {
+  const limit = { windowMinutes: null, usedPercent: 4, resetsAt: null, seenAt: null };
+  assert.deepEqual(limitDetail(limit, NOW), { label: "Rate limit", value: "4% used" });
+});
+
+test("nothing from a log becomes markup", () => {
+  const hostile = (id: string) =>
+    session({
+      id,
+      title: HOSTILE,
+      project: HOSTILE,
+      branch: HOSTILE,
+      text: { details: [{ label: HOSTILE, value: HOSTILE }] },
+    });
+  const markdown = renderTooltip(snapshot([hostile("robot:a"), hostile("robot:b")]), NOW);
+  for (const syntax of ["$(zap)", "[run]", "<img", "**", "`", "|", "www.", "\n#"]) {
+    assert.ok(!markdown.includes(syntax), syntax);
+  }
+});
