@@ -1,6 +1,7 @@
 """The seam between the features and the agents: all that one needs to know of the other."""
 
 import os
+import stat
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -25,6 +26,9 @@ class Stamp(NamedTuple):
         try:
             status = os.stat(path)
         except (OSError, ValueError):
+            return None
+        # Opening a pipe or a device could block for ever.
+        if not (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)):
             return None
         return cls(status.st_mtime, status.st_size, status.st_ino)
 

@@ -42,7 +42,7 @@ def load() -> tuple[Settings, str | None]:
     """The settings, or the defaults and a message that says what is wrong with the file."""
     path = paths.settings_file()
     try:
-        return _checked(tomllib.loads(path.read_text("utf-8-sig"))), None
+        return _checked(tomllib.loads(path.read_text("utf-8-sig"), parse_float=_number)), None
     except FileNotFoundError:
         return Settings(), None
     except OSError as error:
@@ -63,6 +63,11 @@ def overridden(settings: Settings, section: object) -> Settings:
         return settings
     _checked({"thresholds": given})
     return replace(settings, thresholds=replace(settings.thresholds, **given))
+
+
+def _number(text: str) -> float | str:
+    """TOML has `nan`, which would pass every range in the schema."""
+    return text if text.endswith("nan") else float(text)
 
 
 def _checked(document: dict[str, Any]) -> Settings:

@@ -36,7 +36,7 @@ class LocateArguments(Struct):
 
 class GaugeServer(LanguageServer):
     def __init__(self) -> None:
-        super().__init__("agentgauge", __version__, converter_factory=_converter)
+        super().__init__("agentgauge", __version__, converter_factory=plain_converter)
         self.view = View(None)
         self.follower = Follower(self.push, self.warn)
         self.following: asyncio.Task[None] | None = None
@@ -129,7 +129,7 @@ def _checked(params: object, shape: type[T]) -> T:
         raise JsonRpcInvalidParams(str(error)) from None
 
 
-def _converter() -> Any:
+def plain_converter() -> Any:
     """Gives our own methods plain dicts. By default pygls drops keys and needs `params`."""
     converter = default_converter()  # type: ignore[no-untyped-call]
     for message in (JsonRPCRequestMessage, JsonRPCNotification):

@@ -1,0 +1,29 @@
+"""Prints each speed and size target beside what this machine gives: `make bench`."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.benchmarks import gauge
+
+SUITES = {"gauge": gauge.run}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
+    parser.add_argument("suites", nargs="*", help=f"of {', '.join(SUITES)} (default: all)")
+    parser.add_argument("--home", type=Path, help="a home whose logs stand in for the old ones")
+    options = parser.parse_args()
+    if unknown := set(options.suites) - SUITES.keys():
+        parser.error(f"no such suite: {', '.join(unknown)}")
+    missed = 0
+    for name in options.suites or SUITES:
+        with tempfile.TemporaryDirectory(prefix="agentgauge-bench-") as folder:
+            for result in SUITES[name](Path(folder), options):
+                print(result, flush=True)
+                missed += not result.met
+    return 1 if missed else 0
+
+
+sys.exit(main())

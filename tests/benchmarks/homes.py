@@ -1,0 +1,51 @@
+"""Large homes, made from the recordings."""
+
+import os
+import shutil
+import time
+import uuid
+
+from tests.support.logs import ClaudeLog
+from tests.support.recordings import FOLDER
+
+CLAUDE = next(FOLDER.glob("claude/tools/home/.claude/projects/*/*.jsonl"))
+CODEX = next(FOLDER.glob("codex/tools-direct/home/.codex/sessions/*/*/*/*.jsonl"))
+
+
+def add_old_logs(home, count):
+    """Half for each agent, over 50 projects and 336 days."""
+    for number in range(count):
+        name = uuid.UUID(int=number)
+        if number % 2:
+            path, source = home / f".claude/projects/-p{number % 100}/{name}.jsonl", CLAUDE
+        else:
+            month, day = divmod(number // 2 % 336, 28)
+            folder = home / f".codex/sessions/2025/{month + 1:02}/{day + 1:02}"
+            path, source = folder / f"rollout-2025-01-01T00-00-00-{name}.jsonl", CODEX
+        path.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, path)
+    age(home)
+
+
+def copy_logs(source, home):
+    for folder in (".claude/projects", ".codex/sessions"):
+        if (source / folder).is_dir():
+            shutil.copytree(source / folder, home / folder)
+    age(home)
+
+
+def age(home):
+    month_ago = time.time() - 30 * 86_400
+    for path in home.rglob("*.jsonl"):
+        os.utime(path, (month_ago, month_ago))
+
+
+def long_log(home, size):
+    """A running session whose log repeats a recorded one up to that many bytes."""
+    log = ClaudeLog(root=home / ".claude")
+    block = CLAUDE.read_bytes()
+    with log.path.open("ab") as file:
+        for _ in range(-(-size // len(block))):
+            file.write(block)
+        os.fsync(file.fileno())
+    return log.prompt().reply(50_000).register(os.getpid())

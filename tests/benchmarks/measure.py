@@ -1,0 +1,75 @@
+"""What all benchmarks share: a scratch environment, a bare client and a result."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+BIN = Path(sys.executable).parent
+
+
+class Result(NamedTuple):
+    name: str
+    value: float
+    unit: str
+    target: float
+    detail: str
+    at_least: bool = False
+
+    @property
+    def met(self):
+        return self.value >= self.target if self.at_least else self.value <= self.target
+
+    def __str__(self):
+        target = f"{'at least' if self.at_least else 'at most'} {self.target:g}{self.unit}"
+        verdict = "met" if self.met else "MISSED"
+        figure = f"{self.value:.3g}{self.unit}"
+        return f"{self.name:<48}{figure:>9}  {target:<16}{verdict:<8}{self.detail}"
+
+
+def environment(home):
+    return {"HOME": str(home), "PATH": f"{BIN}{os.pathsep}{os.defpath}", "LANG": "C.UTF-8"}
+
+
+class Server:
+    """The language server with no client library in between, so that only it is timed."""
+
+    def __init__(self, process):
+        self.process = process
+
+    def send(self, **message):
+        body = json.dumps({"jsonrpc": "2.0", **message}).encode()
+        self.process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+        self.process.stdin.flush()
+
+    def receive(self):
+        length = int(self.process.stdout.readline().split(b":")[1])
+        while self.process.stdout.readline().strip():
+            pass
+        return json.loads(self.process.stdout.read(length))
+
+    def snapshot(self):
+        while (message := self.receive()).get("method") != "agentgauge/sessionsChanged":
+            pass
+        return message["params"]
+
+    def wait_for(self, tokens):
+        while all(row["context"]["tokens"] != tokens for row in self.snapshot()["sessions"]):
+            pass
+
+
+@contextmanager
+def serving(home):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([BIN / "agentgauge", "lsp"], env=environment(home), **pipes) as process:
+        try:
+            server = Server(process)
+            server.send(id=1, method="initialize", params={"capabilities": {}})
+            server.receive()
+            server.send(method="initialized", params={})
+            yield server
+        finally:
+            process.kill()
