@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 
 from agentgauge.agents import registry
 from agentgauge.agents.base import Agent, Stamp
@@ -16,8 +16,8 @@ from agentgauge.model.errors import UserError
 from agentgauge.model.session import Session
 
 RECENT = 15 * 60
-# Seconds between looks at the followed logs' sizes and at the agents' processes.
-_CHECK = 1.0
+# Seconds between looks at the followed logs' sizes and the agents' processes, at rest and in a turn.
+_CHECK, _BUSY_CHECK = 2.0, 0.5
 # A full rescan is due after this many seconds, or later if it would take over this share of a core.
 _RESCAN, _RESCAN_SHARE = 10.0, 0.0005
 _DEAF_RESCAN, _DEAF_RESCAN_SHARE = 2.0, 0.01
@@ -100,9 +100,12 @@ class Follower:
             self._update()
             await asyncio.sleep(0)
         else:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_CHECK):
-                    await self._wake.wait()
+            busy = any(row.state in ("working", "waiting") for row in self.sessions or ())
+            timer = asyncio.get_running_loop().call_later(
+                _BUSY_CHECK if busy else _CHECK, self._wake.set
+            )
+            await self._wake.wait()
+            timer.cancel()
 
     def _hear(self, path: str) -> None:
         self._touched.add(path)
