@@ -39,11 +39,14 @@ export interface Session {
   state: State;
   stateDetail: "permission" | "question" | "error" | "interrupted" | "compacting" | null;
   stateSince: string | null;
+  startedAt: string | null;
   updatedAt: string | null;
   lastPromptAt: string | null;
   logPath: string | null;
   context: ContextUse;
+  cacheExpiresAt: string | null;
   rateLimits: RateLimit[];
+  spend: null;
   text: Wording;
 }
 

@@ -27,10 +27,13 @@ export function session({ context, text, ...changes }: Changes = {}): Session {
     state: "working",
     stateDetail: null,
     stateSince: minutesFromNow(-4),
+    startedAt: minutesFromNow(-9),
     updatedAt: minutesFromNow(-3),
     lastPromptAt: minutesFromNow(-4),
     logPath: "/tmp/demo/log.jsonl",
+    cacheExpiresAt: null,
     rateLimits: [],
+    spend: null,
     ...changes,
     context: {
       tokens: 50_000,

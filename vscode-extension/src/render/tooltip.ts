@@ -7,7 +7,7 @@ const MAX_OTHERS = 8;
 /** Tables in a tooltip have almost no padding of their own. */
 const GAP = "&emsp;";
 const LEVEL_COLOURS: Readonly<Record<Level, string>> = {
-  ok: "progressBar-background",
+  ok: "textLink-foreground",
   warn: "editorWarning-foreground",
   critical: "editorError-foreground",
 };
@@ -19,8 +19,12 @@ export function renderTooltip(snapshot: Snapshot, now: number): string {
     (session) => session !== focus && (session.parent === null || session.parent === focus?.id),
   );
   return joined(
-    [focus && focusSection(focus, now), others.length > 0 && othersSection(others)],
-    "\n\n---\n\n",
+    [
+      focus && focusSection(focus, now),
+      others.length > 0 && `<b>${focus ? "Other sessions" : "Sessions"}</b>`,
+      others.length > 0 && othersSection(others),
+    ],
+    "\n\n",
   );
 }
 
@@ -48,7 +52,7 @@ function wideBar(session: Session): string {
   if (percent === null) {
     return "";
   }
-  const cells = 32;
+  const cells = 36;
   const filled = filledCells(percent, cells);
   const used = coloured("━".repeat(filled), LEVEL_COLOURS[levelOf(session)]);
   const free = coloured("━".repeat(cells - filled), "scrollbarSlider-background");
