@@ -1,0 +1,1 @@
+"""Drives real agents, against mock APIs, and a real editor."""

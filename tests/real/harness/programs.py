@@ -1,0 +1,41 @@
+"""Where the real programs are. One that is missing fails the test."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[3]
+OUTPUT = ROOT / "test-output"
+_TOOLS = ROOT / ".tools"
+_PATH = os.pathsep.join([os.environ["PATH"], "/usr/sbin", "/sbin"])
+
+
+def system(name):
+    return _required(Path(shutil.which(name, path=_PATH) or f"/usr/bin/{name}"))
+
+
+def agent(name):
+    return _required(_TOOLS / "agents/node_modules/.bin" / name)
+
+
+def code_server():
+    # Its own wrapper takes Node from PATH, and on Node 20 no extension starts.
+    parts = ["bin/node", "share/code-server/out/node/entry.js"]
+    return [_required(_TOOLS / "code-server" / part) for part in parts]
+
+
+def server():
+    return _required(Path(sys.executable).with_name("agentgauge"))
+
+
+def vsix():
+    return _required(ROOT / "dist/agentgauge.vsix")
+
+
+def _required(path):
+    if not path.exists():
+        pytest.fail(f"{path} is missing: `make test-real` provides it.", pytrace=False)
+    return path

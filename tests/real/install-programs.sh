@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# Installs what is missing of the programs that tests/real drives, on a Debian-like Linux.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+CODE_SERVER=4.114.0
+AGENTS=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3)
+TOOLS=$PWD/.tools
+
+fail() {
+  echo "$1" >&2
+  exit 1
+}
+
+install_system_packages() {
+  local missing=() sudo=() package
+  for package in chromium tmux iproute2 fonts-dejavu-core fonts-liberation; do
+    [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || sudo=(sudo)
+  "${sudo[@]}" apt-get update --quiet
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install --quiet --yes --no-install-recommends "${missing[@]}"
+}
+
+install_code_server() {
+  compgen -G "$TOOLS/code-server/conda-meta/code-server-$CODE_SERVER-*.json" >/dev/null && return
+  command -v micromamba >/dev/null ||
+    fail "Install micromamba, which these tests use to get code-server, and run this again."
+  rm -rf "$TOOLS/code-server"
+  micromamba create --yes --quiet --prefix "$TOOLS/code-server" \
+    --override-channels --channel conda-forge "code-server=$CODE_SERVER"
+}
+
+install_agents() {
+  local agent missing=0 claude=$TOOLS/agents/node_modules/@anthropic-ai/claude-code
+  for agent in "${AGENTS[@]}"; do
+    grep -qsF "\"version\": \"${agent##*@}\"" "$TOOLS/agents/node_modules/${agent%@*}/package.json" ||
+      missing=1
+  done
+  if ((missing)); then
+    npm install --prefix "$TOOLS/agents" --save-exact --no-package-lock --no-audit --no-fund \
+      --loglevel=error "${AGENTS[@]}"
+  fi
+  # Where npm blocks install scripts, Claude Code's command is a placeholder until this one runs.
+  runs claude || node "$claude/install.cjs"
+  for agent in claude codex; do
+    runs "$agent" || fail "$agent does not run: delete .tools/agents and run this again."
+  done
+}
+
+# Asks an agent for its version, away from the user's home, keys and network.
+runs() {
+  local home status=0 isolate=(unshare --net)
+  ((EUID == 0)) || isolate+=(--map-root-user)
+  "${isolate[@]}" true || fail "These tests need network namespaces: allow them, or run as root."
+  home=$(mktemp --directory)
+  "${isolate[@]}" env -i HOME="$home" PATH="$PATH" \
+    "$TOOLS/agents/node_modules/.bin/$1" --version >/dev/null 2>&1 || status=$?
+  rm -rf "$home"
+  return "$status"
+}
+
+install_system_packages
+install_code_server
+install_agents
