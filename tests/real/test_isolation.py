@@ -1,16 +1,15 @@
 """The promises that make it safe to run real agents."""
 
-import sys
+import json
 
 import psutil
 
-from tests.real.harness import isolation
-
-LIST_NETWORKS = "import psutil; print(*[n for n, s in psutil.net_if_stats().items() if s.isup])"
+from tests.real.harness import isolation, programs
 
 
 def test_programs_have_only_loopback(machine):
-    assert machine.run(sys.executable, "-c", LIST_NETWORKS).split() == ["lo"]
+    links = json.loads(machine.run(programs.system("ip"), "-json", "link", "show"))
+    assert [link["ifname"] for link in links if "UP" in link["flags"]] == ["lo"]
 
 
 def test_a_daemon_is_found_and_ended(machine):
