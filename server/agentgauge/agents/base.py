@@ -142,6 +142,9 @@ class Agent(ABC):
     def running(self) -> Collection[str]:
         """The sessions that the last survey found open."""
 
+    def compare(self, digests: Mapping[str, Digest]) -> None:  # noqa: B027
+        """Sees all followed sessions together, before it is asked for the presence of each."""
+
     @abstractmethod
     def presence(self, session: str, digest: Digest, log: Log | None) -> Presence: ...
 

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Generic, TypeVar
 
 from agentgauge.agents.base import Stamp
@@ -33,6 +33,11 @@ def walk(folder: str | Path, depth: int, skip: str = "") -> Iterator[str]:
             yield entry.path
         elif depth and entry.name != skip:
             yield from walk(entry.path, depth - 1, skip)
+
+
+def is_foreign(folder: str | None) -> bool:
+    """Whether it is a folder of Windows seen from WSL, or the reverse. So are its processes."""
+    return bool(folder and PureWindowsPath(folder).drive) != (os.name == "nt") and bool(folder)
 
 
 class SideFile(Generic[T]):

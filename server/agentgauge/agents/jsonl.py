@@ -49,10 +49,13 @@ class JsonlLog(Log):
     ) -> Iterator[Batch]:
         with self.open() as stream:
             stamp = self.stamp()
-            if cursor is None or not self._seek(stream, cursor, stamp, reach):
+            if cursor is None or not self._seek(stream, cursor, stamp):
                 cursor = Cursor(self.parsers(topics))
                 yield Batch(events=[], cursor=cursor, restarted=True)
                 yield from self.join(stream, cursor, reach)
+            elif reach is not None and stamp and stamp.size - cursor.offset > reach:
+                yield Batch(events=[], cursor=cursor, gap=True)
+                _jump(stream, cursor, stamp.size - reach)
             cursor.stamp = stamp
             yield from self.batches(stream, cursor)
             if not self.compressed:
@@ -83,10 +86,7 @@ class JsonlLog(Log):
             return
         stream.seek(0)
         yield Batch(events=self._head(stream, cursor), cursor=cursor, gap=True)
-        for parser in cursor.parsers:
-            parser.jump()
-        # One byte early, so that a line that starts at the very place is not taken for a part.
-        cursor.offset, cursor.skipping = stream.seek(size - reach - 1), True
+        _jump(stream, cursor, size - reach)
 
     def batches(self, stream: IO[bytes], cursor: Cursor, end: int | None = None) -> Iterator[Batch]:
         for chunk in lines.split(stream, cursor.offset, cursor.skipping, end):
@@ -104,18 +104,21 @@ class JsonlLog(Log):
                 break
         return identity
 
-    def _seek(
-        self, stream: IO[bytes], cursor: Cursor, stamp: Stamp | None, reach: int | None
-    ) -> bool:
-        """Goes to the cursor, if the file has only grown since and by no more than `reach`."""
+    def _seek(self, stream: IO[bytes], cursor: Cursor, stamp: Stamp | None) -> bool:
+        """Goes to the cursor, if the file has only grown since."""
         old = cursor.stamp
         if self.compressed or stamp is None or old is None or stamp.identity != old.identity:
             return False
         if stamp != old and stamp.size <= old.size:
             return False
-        if reach is not None and stamp.size - old.size > reach:
-            return False
         return _mark(stream, cursor.offset) == cursor.mark
+
+
+def _jump(stream: IO[bytes], cursor: Cursor, offset: int) -> None:
+    for parser in cursor.parsers:
+        parser.jump()
+    # One byte early, so that a line that starts at the very place is not taken for a part.
+    cursor.offset, cursor.skipping = stream.seek(offset - 1), True
 
 
 def _mark(stream: IO[bytes], offset: int) -> int:

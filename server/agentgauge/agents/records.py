@@ -3,17 +3,20 @@
 import json
 import re
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
 
 from agentgauge.model.events import Event
 
+T = TypeVar("T")
 Count = Annotated[int, Meta(ge=0, le=2**40)]
 
 _FAULTS = (ValueError, RecursionError)
 _BETWEEN_RECORDS = re.compile(r"[\s\ufeff\0]*")
+_OPENING = re.compile(r'\{"(?!type")\w+":')
+_MOST_RETRIES = 3
 _lenient = json.JSONDecoder(strict=False)
 
 
@@ -70,11 +73,25 @@ def _salvage(line: bytes) -> tuple[list[bytes], bool]:
     """
     text = line.decode("utf-8", "replace")
     records: list[bytes] = []
-    position = 0
+    position = retries = 0
     while (gap := _BETWEEN_RECORDS.match(text, position)) and gap.end() < len(text):
         try:
             value, position = _lenient.raw_decode(text, gap.end())
-            records.append(json.dumps(value, ensure_ascii=False).encode("utf-8", "replace"))
+            records.append(_encoded(value))
         except _FAULTS:
-            return records, True
-    return records, False
+            # After a crash, the next record follows the cut one, and opens with the same key.
+            opening = _OPENING.match(text, gap.end())
+            position = text.find(opening[0], opening.end()) if opening else -1
+            retries += 1
+            if position < 0 or retries > _MOST_RETRIES:
+                break
+    return records, bool(retries)
+
+
+def decode_text(text: str, shape: type[T]) -> T:
+    """A side file, which the agent wrote with the same lone surrogates as its log."""
+    return msgspec.json.decode(_encoded(json.loads(text)), type=shape)
+
+
+def _encoded(value: object) -> bytes:
+    return json.dumps(value, ensure_ascii=False).encode("utf-8", "replace")

@@ -1,7 +1,6 @@
 """`agentgauge status`."""
 
 import time
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -42,7 +41,7 @@ def status(
     """Show this project's sessions: their state, and how full their context is."""
     from agentgauge.config import settings
     from agentgauge.live import lookup
-    from agentgauge.live.scope import Scope, project_of
+    from agentgauge.live.scope import Scope, current_project
     from agentgauge.live.view import View
 
     now = time.time()
@@ -51,7 +50,7 @@ def status(
     if fault:
         output.warn(fault)
     everywhere = all_projects or session is not None
-    view = View(None if everywhere else Scope([project_of(Path.cwd())]))
+    view = View(None if everywhere else Scope([current_project()]))
     view.all_projects = everywhere
     if session is None:
         sessions = lookup.read_all(chosen, start)

@@ -1,5 +1,6 @@
 """config.toml, and the parts of it that an editor may override."""
 
+import os
 import tomllib
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -29,13 +30,18 @@ class Settings(Struct, frozen=True):
         """The user's window for a model. An exact name beats a pattern, and then the longest."""
         known = [name for name in names if name]
         exact = [name for name in known if name in self.windows]
-        patterns = [key for key in self.windows if any(fnmatchcase(name, key) for name in known)]
+        patterns = [key for key in self.windows if any(_matches(name, key) for name in known)]
         keys = exact or sorted(patterns, key=len, reverse=True)
         return self.windows[keys[0]] if keys else None
 
     def folders_of(self, agent: str) -> list[Path]:
         """Extra folders. A relative one starts at our home, wherever the command is run."""
-        return [paths.home() / Path(name).expanduser() for name in self.folders.get(agent, [])]
+        return [paths.home() / os.path.expanduser(name) for name in self.folders.get(agent, [])]
+
+
+def _matches(name: str, pattern: str) -> bool:
+    # Brackets are part of model names.
+    return fnmatchcase(name, pattern.replace("[", "[[]"))
 
 
 def load() -> tuple[Settings, str | None]:
@@ -74,6 +80,9 @@ def _checked(document: dict[str, Any]) -> Settings:
     if fault := schemas.fault("config", document):
         raise UserError(fault)
     settings = msgspec.convert(document, Settings, strict=False)
+    for agent, folders in settings.folders.items():
+        if unknown := [name for name in folders if os.path.expanduser(name).startswith("~")]:
+            raise UserError(f"folders.{agent}: {unknown[0]!r} names no user's home (is ~/ meant?)")
     warn, critical = settings.thresholds.warn, settings.thresholds.critical
     # One threshold alone may pass the other's default: the level between them is then unused.
     if {"warn", "critical"} <= document.get("thresholds", {}).keys() and not warn <= critical:

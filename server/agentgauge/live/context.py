@@ -7,6 +7,8 @@ from agentgauge.model.session import Context, Level
 
 # A compaction this far past the expected point was set off by one large step across it.
 _OVERSHOOT = 1.05
+# Tool output that no reading has counted yet can carry a session this far to the point.
+_UNSEEN_STEP = 0.75
 
 
 def measure(agent: Agent, digest: Digest, settings: Settings) -> Context:
@@ -36,11 +38,12 @@ def _window(agent: Agent, digest: Digest, settings: Settings) -> Window | None:
     window = Window(chosen, "setting") if chosen else agent.window(digest)
     if window is None:
         return None
-    # A session can run a little over a stated window, so that one gives way only while it does.
-    now = digest.reading.tokens if digest.reading and not digest.reading.estimated else None
-    seen = (now or 0) if window.source == "agent" else digest.peak
-    if seen > window.size:
-        return Window(_size_holding(agent, seen) or seen, "observed")
+    if window.source in ("setting", "agent"):
+        # A session can run a little over a stated window, so that gives way only while it does.
+        now = digest.reading.tokens if digest.reading and not digest.reading.estimated else None
+        return Window(now, "observed") if now and now > window.size else window
+    if digest.peak > window.size:
+        return Window(_size_holding(agent, digest.peak) or digest.peak, "observed")
     if window.source == "table" and digest.compacted_at:
         size = _size_holding(agent, max(digest.peak, digest.compacted_at))
         if size and size < window.size:
@@ -57,6 +60,9 @@ def _corrected(scale: Scale, digest: Digest) -> Scale:
     seen, expected = digest.compacted_at, scale.compact_at
     if seen is None or scale.exact:
         return scale
+    if digest.compacted_later:
+        plausible = expected and seen > expected * _UNSEEN_STEP
+        return scale if plausible else Scale(scale.percent_of, seen)
     if expected and digest.peak <= expected < seen / _OVERSHOOT:
         return scale
     return Scale(scale.percent_of, min(seen, scale.percent_of), exact=True)

@@ -16,7 +16,7 @@ from agentgauge.model.errors import UserError
 from agentgauge.model.session import Session
 
 RECENT = 15 * 60
-# Seconds between looks at the followed logs' sizes and the agents' processes, at rest and in a turn.
+# Seconds between looks at the followed logs and the agents' processes: at rest, and in a turn.
 _CHECK, _BUSY_CHECK = 2.0, 0.5
 # A full rescan is due after this many seconds, or later if it would take over this share of a core.
 _RESCAN, _RESCAN_SHARE = 10.0, 0.0005
@@ -61,14 +61,15 @@ class Follower:
 
     def refresh(self) -> list[Session]:
         """Catches up with the disk, short of a rescan that is not yet due."""
-        changed = self._load_settings() | self._tracker.survey()
+        changed = self._load_settings()
+        changed |= (surveyed := self._tracker.survey())
         touched, self._touched = self._touched, set()
         changed |= self._tracker.touch(touched, self._since(time.time()))
         changed |= self._tracker.check()
         # Where file events fail, a session that runs without a known log is the sign of a new one.
         unlogged = self._tracker.running.keys() - self._tracker.known.keys()
-        if self._tracker.has_lost_a_log() or (unlogged and changed and not touched):
-            self._rescan_wanted = True
+        stirred = unlogged and surveyed and not touched
+        self._rescan_wanted |= bool(stirred) or self._tracker.has_lost_a_log()
         if self._rescan_wanted:
             self._rescan()
         elif not changed and self.sessions is not None:

@@ -1,11 +1,15 @@
 """Which sessions belong to a set of folders."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from agentgauge.model.errors import UserError
 from agentgauge.model.session import Session
+
+_DRIVE = re.compile(r"([A-Za-z]):[\\/]")
 
 
 class Checkout(NamedTuple):
@@ -38,6 +42,15 @@ def project_of(folder: Path) -> Path:
     return checkout.root if checkout and checkout.root != _real(Path.home()) else folder
 
 
+def current_project() -> Path:
+    try:
+        return project_of(Path.cwd())
+    except FileNotFoundError:
+        raise UserError(
+            "The current folder no longer exists. Change folder, or use --all."
+        ) from None
+
+
 class Scope:
     """Folders, with their subfolders, under any spelling and in any git worktree."""
 
@@ -46,6 +59,9 @@ class Scope:
         self._verdicts: dict[str, bool] = {}
 
     def holds(self, project: str | None) -> bool:
+        if project and os.name != "nt" and (drive := _DRIVE.match(project)):
+            # A Windows agent's folder, as WSL mounts it.
+            project = f"/mnt/{drive[1].lower()}/" + project[drive.end() :].replace("\\", "/")
         if not project or not os.path.isabs(project) or "\0" in project:
             return False
         if project not in self._verdicts:

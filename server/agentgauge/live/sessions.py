@@ -15,6 +15,7 @@ from agentgauge.model.text import printable
 from agentgauge.model.times import to_iso
 
 _SHORT_ID = 8
+_CLOCK_SLACK = 300
 _URGENCY = {"waiting": 0, "working": 1, "idle": 2, "unknown": 3, "ended": 4}
 
 
@@ -33,7 +34,9 @@ class _Row:
         self.presence = self.agent.presence(self.id.partition(":")[2], digest, self.log)
         self.running = self.presence.running
         said = self.presence.activity.at if self.presence.activity else None
-        written = digest.updated_at or self.modified or self.presence.opened_at or self.now
+        # One line from a clock that was wrong must not keep the session fresh for ever.
+        logged = digest.updated_at if (digest.updated_at or 0) < self.now + _CLOCK_SLACK else None
+        written = logged or self.modified or self.presence.opened_at or self.now
         self.updated = max(written, said or 0)
         self.activity = states.decide(digest.activity, self.presence, self.updated, self.now)
 
@@ -58,6 +61,9 @@ def list_sessions(tracker: Tracker, settings: Settings, since: float, now: float
 
 
 def _rows(tracker: Tracker, now: float) -> Iterator[_Row]:
+    for agent in tracker.agents:
+        own = (known for known in tracker.followed.values() if known.agent is agent)
+        agent.compare({known.log.session: known.trail.digest for known in own if known.trail})
     for key, known in tracker.followed.items():
         trail = known.trail
         # A file with no conversation in it, such as a list of summaries, is no session.

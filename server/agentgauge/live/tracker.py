@@ -36,8 +36,9 @@ class Tracker:
         listed = set()
         for agent in self.agents:
             for log in agent.logs():
-                listed.add(key := f"{agent.name}:{log.session}")
-                self._note(key, agent, log, since)
+                if stamp := log.stamp():
+                    listed.add(f"{agent.name}:{log.session}")
+                    self._note(agent, log, stamp, since)
         for key in self.known.keys() - listed:
             self._forget(key)
         for key, known in list(self.followed.items()):
@@ -61,7 +62,8 @@ class Tracker:
         for path in paths:
             for agent in self.agents:
                 for log in agent.logs_at(path):
-                    changed |= self._note(f"{agent.name}:{log.session}", agent, log, since)
+                    if stamp := log.stamp():
+                        changed |= self._note(agent, log, stamp, since)
         return changed
 
     def check(self) -> bool:
@@ -86,10 +88,8 @@ class Tracker:
         known.trail = known.trail or Trail(known.log)
         return known.trail
 
-    def _note(self, key: str, agent: Agent, log: Log, since: float) -> bool:
-        stamp, known = log.stamp(), self.known.get(key)
-        if stamp is None:
-            return False
+    def _note(self, agent: Agent, log: Log, stamp: Stamp, since: float) -> bool:
+        known = self.known.get(key := f"{agent.name}:{log.session}")
         if known and known.log.path == log.path:
             active = known.trail is not None or stamp != known.stamp
             known.stamp = stamp

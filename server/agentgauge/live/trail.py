@@ -8,7 +8,7 @@ from agentgauge.model.digest import Digest
 from agentgauge.model.events import Topic
 
 # How far from its end a log is read: for the first paint, for what lies further back, and at
-# most in the search for a context reading.
+# most: in the search for a context reading or a prompt, and of a backlog.
 FIRST_REACH = 2**18
 FULL_REACH = 2**23
 LONGEST_REACH = 2**27
@@ -30,7 +30,8 @@ class Trail:
     @property
     def is_sketch(self) -> bool:
         """It has a context reading, but may lack the last prompt, the model or a compaction."""
-        return self._gap and self._reach < FULL_REACH
+        enough = FULL_REACH if self.digest.last_prompt_at else LONGEST_REACH
+        return self._gap and self._reach < enough
 
     def catch_up(self) -> bool:
         """Reads what is new, and tells whether anything was."""
@@ -38,16 +39,15 @@ class Trail:
         if stamp is None or (stamp == self.stamp and not self.fault):
             return False
         self.stamp = stamp
-        # A backlog longer than we would read of a new log is passed over in the same way.
-        self._read(self._reach if self._cursor is None else max(self._reach, FULL_REACH))
+        self._read(self._reach if self._cursor is None else LONGEST_REACH)
         while self._gap and self.digest.reading is None and self._reach < LONGEST_REACH:
             self._read_again(min(self._reach * 4, LONGEST_REACH))
         return self.fault is None
 
     def fill(self) -> None:
-        """Turns a sketch into the full picture."""
+        """Reads a sketch again from further back."""
         if self.is_sketch:
-            self._read_again(FULL_REACH)
+            self._read_again(max(FULL_REACH, min(self._reach * 4, LONGEST_REACH)))
 
     def _read_again(self, reach: int) -> None:
         self._cursor, self._reach = None, reach

@@ -56,8 +56,10 @@ class GaugeServer(LanguageServer):
     def warn(self, message: str) -> None:
         self.window_show_message(types.ShowMessageParams(types.MessageType.Warning, message))
 
-    def set_scope(self, folder_uris: list[str]) -> None:
-        folders = [Path(path) for uri in folder_uris if (path := uris.to_fs_path(uri))]
+    def set_scope(self, root_uri: str | None = None) -> None:
+        # Not the keys: pygls has unquoted those, which loses a folder named "C# app".
+        given = [folder.uri for folder in self.workspace.folders.values()] or [root_uri]
+        folders = [Path(path) for uri in given if uri and (path := uris.to_fs_path(uri))]
         self.view.scope = Scope(folders) if folders else None
 
 
@@ -74,8 +76,7 @@ def create_server() -> GaugeServer:
 
 
 def _initialized(ls: GaugeServer, params: types.InitializedParams) -> None:
-    root = ls.workspace.root_uri
-    ls.set_scope(list(ls.workspace.folders) or ([root] if root else []))
+    ls.set_scope(ls.workspace.root_uri)
     ls.following = ls.following or asyncio.get_running_loop().create_task(ls.follower.run())
 
 
@@ -85,7 +86,7 @@ def _shutdown(ls: GaugeServer, params: None) -> None:
 
 
 def _folders_changed(ls: GaugeServer, params: types.DidChangeWorkspaceFoldersParams) -> None:
-    ls.set_scope(list(ls.workspace.folders))
+    ls.set_scope()
     ls.current()
 
 

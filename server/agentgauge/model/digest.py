@@ -41,6 +41,9 @@ class Digest:
     # The largest measured reading, and the size at the last automatic compaction, on this model.
     peak: int = 0
     compacted_at: int | None = None
+    # The log did not give that size, so it is the reading before: the true one is higher.
+    compacted_later: bool = False
+    peak_since_compaction: int = 0
 
     started_at: float | None = None
     updated_at: float | None = None
@@ -81,6 +84,7 @@ class Digest:
         self.reading = reading
         if reading.tokens is not None and not reading.estimated:
             self.peak = max(self.peak, reading.tokens)
+            self.peak_since_compaction = max(self.peak_since_compaction, reading.tokens)
             if self.compacted_at and reading.tokens > self.compacted_at * _MOVED:
                 self.compacted_at = None
 
@@ -88,7 +92,8 @@ class Digest:
         if compaction.automatic:
             measured = self.reading.tokens if self.reading and not self.reading.estimated else None
             self.compacted_at = compaction.tokens_before or measured or self.compacted_at
-        self.reading = None
+            self.compacted_later = not compaction.tokens_before
+        self.reading, self.peak_since_compaction = None, 0
 
     def _learn(self, facts: Facts) -> None:
         sized_by = (self.model, self.requested_model, self.window)
@@ -102,4 +107,4 @@ class Digest:
         self.announces_itself = facts.announces_itself or self.announces_itself
         now_sized_by = (self.model, self.requested_model, self.window)
         if any(old and old != new for old, new in zip(sized_by, now_sized_by, strict=True)):
-            self.peak, self.compacted_at = 0, None
+            self.peak, self.peak_since_compaction, self.compacted_at = 0, 0, None

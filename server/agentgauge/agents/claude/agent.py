@@ -4,10 +4,9 @@ import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
-from agentgauge.agents.base import Agent, Log, Presence, Scale, Window, folder_from
+from agentgauge.agents.base import Agent, Log, Presence, Scale, Stamp, Window, folder_from
 from agentgauge.agents.claude import windows
 from agentgauge.agents.claude.gauge import GaugeParser, surface_of
 from agentgauge.agents.claude.processes import Registry
@@ -15,7 +14,7 @@ from agentgauge.agents.claude.spend import SpendParser
 from agentgauge.agents.claude.talk import TalkParser
 from agentgauge.agents.files import SideFile, walk
 from agentgauge.agents.jsonl import JsonlLog
-from agentgauge.agents.records import Parser
+from agentgauge.agents.records import Parser, decode_text
 from agentgauge.model.digest import Digest
 from agentgauge.model.events import Activity, Title, Topic
 from agentgauge.model.text import headline
@@ -33,6 +32,7 @@ _PARSERS: dict[Topic, Callable[[bool], Parser]] = {
 
 class SubagentMeta(Struct, frozen=True):
     description: str | None = None
+    finished: bool | None = None
 
 
 class Transcript(JsonlLog):
@@ -47,8 +47,11 @@ class Transcript(JsonlLog):
 
     def meta(self) -> SubagentMeta:
         path = self.path.removesuffix(".jsonl") + ".meta.json"
-        file = SideFile(path, lambda text: msgspec.json.decode(text, type=SubagentMeta))
-        return file.value or SubagentMeta()
+        file = SideFile(path, lambda text: decode_text(text, SubagentMeta))
+        meta, written, noted = file.value or SubagentMeta(), self.stamp(), Stamp.of(path)
+        # A finished subagent can be given more work.
+        stale = written and noted and written.modified > noted.modified + 1
+        return SubagentMeta(meta.description) if stale else meta
 
 
 class Claude(Agent):
@@ -96,6 +99,9 @@ class Claude(Agent):
     def running(self) -> Collection[str]:
         return self._registry.running()
 
+    def compare(self, digests: Mapping[str, Digest]) -> None:
+        self._registry.find_heirs(digests)
+
     def presence(self, session: str, digest: Digest, log: Log | None) -> Presence:
         if isinstance(log, Transcript) and log.subagent:
             return self._subagent_presence(digest, log.meta())
@@ -117,7 +123,11 @@ class Claude(Agent):
         """The registry says busy while any subagent runs, so under an idle parent none does."""
         found = self._registry.find(digest.parent or "")
         parent = found[0].activity if found else None
-        stopped = parent is not None and parent.state == "idle"
+        stopped = (
+            meta.finished
+            or (parent is not None and parent.state == "idle")
+            or self._registry.started_after(digest.parent or "", digest.updated_at)
+        )
         stopped = stopped and not (digest.activity and digest.activity.state == "idle")
         return Presence(
             activity=Activity(digest.updated_at, "idle") if stopped else None,

@@ -2,14 +2,16 @@
 
 import os
 import sys
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-import msgspec
 import psutil
 from msgspec import Struct
 
-from agentgauge.agents.files import SideFile, entries
+from agentgauge.agents.files import SideFile, entries, is_foreign
+from agentgauge.agents.records import decode_text
+from agentgauge.model.digest import Digest
 from agentgauge.model.events import Activity
 from agentgauge.model.times import from_millis
 
@@ -50,33 +52,63 @@ class Entry(Struct, frozen=True, rename="camel"):
 class Registry:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._exists = False
+        self._complete = False
+        # Sessions whose process has an entry under an id that it has left, with that id.
+        self._heirs: dict[str, str] = {}
         self._files: dict[str, SideFile[Entry]] = {}
         # Each entry with whether its process lives. None where that cannot be seen from here.
         self._entries: list[tuple[Entry, bool | None]] = []
 
     def refresh(self) -> bool:
-        before = (self._exists, self._entries)
+        before = (self._complete, self._entries)
         paths = sorted(file.path for file in entries(self.folder) if file.name.endswith(".json"))
         self._files = {path: self._files.get(path) or SideFile(path, _parse) for path in paths}
         for file in self._files.values():
             file.refresh()
         found = [file.value for file in self._files.values() if file.value]
         self._entries = [(entry, _is_alive(entry)) for entry in found]
-        self._exists = bool(paths) or os.access(self.folder, os.R_OK)
-        return (self._exists, self._entries) != before
+        self._complete = len(found) == len(paths) and os.access(self.folder, os.R_OK)
+        return (self._complete, self._entries) != before
 
     def running(self) -> set[str]:
         return {entry.session_id for entry, alive in self._entries if alive}
 
+    def find_heirs(self, digests: Mapping[str, Digest]) -> None:
+        """Some clients keep the old id in their entry after /clear.
+
+        Its heir is the one log that began in that folder after the old one and is still open.
+        """
+        self._heirs, running = {}, self.running()
+        for left in running:
+            old = digests.get(left)
+            if old is None or not _has_ended(old):
+                continue
+            heirs = [
+                session
+                for session, new in digests.items()
+                if session not in running
+                and (new.project, new.parent, _has_ended(new)) == (old.project, None, False)
+                and (new.started_at or 0) >= (old.updated_at or 0)
+            ]
+            if len(heirs) == 1:
+                self._heirs[heirs[0]] = left
+
     def find(self, session: str) -> tuple[Entry, bool | None] | None:
         """A session can be open twice, or resumed beside the file that a kill left."""
-        found = [pair for pair in self._entries if pair[0].session_id == session]
+        if session in self._heirs.values():
+            return None
+        named = self._heirs.get(session, session)
+        found = [pair for pair in self._entries if pair[0].session_id == named]
         return max(
             found,
             key=lambda pair: (pair[1] is not False, pair[0].status_updated_at or 0),
             default=None,
         )
+
+    def started_after(self, session: str, moment: float | None) -> bool:
+        found = self.find(session)
+        started = from_millis(found[0].started_at) if found else None
+        return bool(started and moment and started > moment + _CLOCK_SLACK)
 
     def rules_out(self, project: str | None, last_active: float | None) -> bool:
         """Whether no process can be running a session that no entry names.
@@ -84,7 +116,7 @@ class Registry:
         An entry can keep its old id after /clear or a resume, so any process that was in the
         project when the session last wrote may be its owner.
         """
-        return self._exists and not any(
+        return self._complete and not any(
             alive is not False
             and entry.cwd == project
             and (from_millis(entry.started_at) or 0) <= (last_active or 0) + _CLOCK_SLACK
@@ -92,13 +124,18 @@ class Registry:
         )
 
 
+def _has_ended(digest: Digest) -> bool:
+    return digest.activity is not None and digest.activity.state == "ended"
+
+
 def _parse(text: str) -> Entry:
-    return msgspec.json.decode(text, type=Entry)
+    return decode_text(text, Entry)
 
 
 def _is_alive(entry: Entry) -> bool | None:
     """By pid and start time: the program's name changes with how it was installed."""
-    if entry.pid_domain and not entry.pid_domain.endswith(_pid_namespace()):
+    foreign = entry.pid_domain and not entry.pid_domain.endswith(_pid_namespace())
+    if foreign or is_foreign(entry.cwd):
         return None
     try:
         if sys.platform == "linux" and entry.proc_start:

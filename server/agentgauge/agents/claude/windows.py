@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from agentgauge.agents.base import Scale, Window
+from agentgauge.agents.records import decode_text
 from agentgauge.model.digest import Digest
 
 SMALL, LARGE = 200_000, 1_000_000
@@ -32,7 +33,7 @@ _UNKNOWN = Model(LARGE, LARGE)
 
 
 class Variables(Struct, frozen=True, rename="upper"):
-    """Of a settings file's `env`, only these are decoded: the others may be keys."""
+    """Of a settings file's `env`, only these are kept: the others may be keys."""
 
     anthropic_model: object = None
     claude_code_disable_1m_context: object = None
@@ -50,7 +51,7 @@ class SettingsFile(Struct, frozen=True, rename="camel"):
 
 def parse_settings(text: str) -> dict[str, object]:
     """The keys of a settings file that bear on the window."""
-    file = msgspec.json.decode(text, type=SettingsFile)
+    file = decode_text(text, SettingsFile)
     values = msgspec.structs.asdict(file.env or Variables())
     values |= {"model": file.model, "auto_compact_window": file.auto_compact_window}
     return {key: value for key, value in values.items() if value is not None}
@@ -91,12 +92,12 @@ class Sizing:
         if (limit := chosen or usual) is None:
             return Scale(window, None)
         # For a session already past its limit, the client raises it to a size that we cannot see.
-        outgrown = self._digest.peak > limit
+        outgrown = not chosen and self._digest.peak_since_compaction > limit
         of = window if outgrown else min(window, limit)
         compact_at = max(of - _BUFFER, of // 2)
         if share := self._number("claude_autocompact_pct_override"):
             compact_at = min(compact_at, of * share // 100)
-        return Scale(of, compact_at, exact=bool(chosen) and not outgrown and not share)
+        return Scale(of, compact_at, exact=bool(chosen) and not share)
 
     def _configured_large(self, model: str) -> bool:
         """Old transcripts drop the suffix, but the setting that asked for it keeps it."""

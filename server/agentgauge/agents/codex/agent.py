@@ -18,7 +18,7 @@ from agentgauge.agents.base import (
 )
 from agentgauge.agents.codex.locks import WriterLocks, is_shared_server
 from agentgauge.agents.codex.log import Rollout
-from agentgauge.agents.files import SideFile, walk
+from agentgauge.agents.files import SideFile, is_foreign, walk
 from agentgauge.model.digest import Digest
 from agentgauge.model.events import Title
 from agentgauge.model.text import headline
@@ -81,7 +81,9 @@ class Codex(Agent):
             return Presence(running=True, pid=None if is_shared_server(pid) else pid, title=title)
         # Older clients take no lock, so for their threads a missing one proves nothing.
         gone = session in self._locks.holders or (self._locks.exists and digest.announces_itself)
-        return Presence(running=False if gone else None, title=title)
+        return Presence(
+            running=False if gone and not is_foreign(digest.project) else None, title=title
+        )
 
     def window(self, digest: Digest) -> Window:
         if digest.window:

@@ -109,7 +109,7 @@ class SessionMeta(Struct):
         """On the background server a terminal says `vscode`, and a fork inherits `originator`."""
         if self.source == "cli":
             return "terminal"
-        if self.source in ("exec", "mcp"):
+        if self.source in ("exec", "mcp") or (isinstance(self.source, dict) and not self.parent):
             return "headless"
         if self.originator in ("codex-tui", "codex_cli_rs"):
             return "terminal"
