@@ -109,6 +109,8 @@ class Agent(ABC):
     program: ClassVar[str]
     # The sizes that its windows come in, for when use proves an assumed one wrong.
     window_sizes: ClassVar[Sequence[int]] = ()
+    # Arguments that mark a process of its program as one that nobody types into.
+    unattended_words: ClassVar[Sequence[str]] = ()
 
     def __init__(self, root: Path) -> None:
         self.root = root

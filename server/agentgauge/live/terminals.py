@@ -7,13 +7,12 @@ from pathlib import PurePath
 
 import psutil
 
+from agentgauge.agents.base import Agent
 from agentgauge.agents.registry import KINDS
 from agentgauge.model.session import Session
 from agentgauge.model.times import from_iso
 
-_PROGRAMS = {kind.name: kind.program for kind in KINDS}
-# Process start times are known only to about a second.
-_SLACK = 2
+_KINDS = {kind.name: kind for kind in KINDS}
 
 
 class Terminals:
@@ -52,27 +51,29 @@ class Terminals:
 def _guess_client(session: Session) -> psutil.Process | None:
     """For an agent whose sessions run in a shared server, or that does not name its process.
 
-    Of its programs in a terminal in the session's folder, this takes one that was given the
+    Of its interactive programs in the session's folder, this takes one that was given the
     session's id, else the last to start before the session did, else the last to start before
     its latest prompt.
     """
-    if session.project is None or "\0" in session.project:
+    kind = _KINDS.get(session.agent)
+    if kind is None or session.project is None or "\0" in session.project:
         return None
     folder = os.path.realpath(session.project)
-    began = (from_iso(session.started_at) or 0) + _SLACK
-    spoken = (from_iso(session.last_prompt_at or session.updated_at) or 0) + _SLACK
+    began = from_iso(session.started_at) or 0
+    spoken = from_iso(session.last_prompt_at or session.updated_at) or 0
     ranked = []
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             words = process.cmdline()
-            if not _runs(words, _PROGRAMS.get(session.agent)) or process.cwd() != folder:
+            if not _is_client(words, kind) or process.cwd() != folder:
                 continue
             started, named = process.create_time(), session.own_id in words
-            if (named or started <= spoken) and (os.name == "nt" or process.terminal()):
+            if named or started <= spoken:
                 ranked.append(((named, started <= began, started, process.pid), process))
     return max(ranked)[1] if ranked else None
 
 
-def _runs(words: list[str], program: str | None) -> bool:
+def _is_client(words: list[str], kind: type[Agent]) -> bool:
     """The program itself, or an interpreter that was given it."""
-    return any(PurePath(word).stem == program for word in words[:2])
+    runs = any(PurePath(word).stem == kind.program for word in words[:2])
+    return runs and not set(words) & set(kind.unattended_words)

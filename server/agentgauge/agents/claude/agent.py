@@ -59,6 +59,7 @@ class Claude(Agent):
     label = "Claude"
     program = "claude"
     window_sizes = (windows.SMALL, windows.LARGE)
+    unattended_words = ("-p", "--print", "mcp")
 
     def __init__(self, root: Path) -> None:
         super().__init__(root)

@@ -35,6 +35,7 @@ class Codex(Agent):
     name = "codex"
     label = "Codex"
     program = "codex"
+    unattended_words = ("app-server", "exec", "mcp-server")
 
     def __init__(self, root: Path) -> None:
         super().__init__(root)
