@@ -17,7 +17,7 @@ from agentgauge.model.session import Session
 
 RECENT = 15 * 60
 # Seconds between looks at the followed logs and the agents' processes: at rest, and in a turn.
-_CHECK, _BUSY_CHECK = 2.0, 0.5
+_CHECK, _BUSY_CHECK = 3.0, 0.5
 # A full rescan is due after this many seconds, or later if it would take over this share of a core.
 _RESCAN, _RESCAN_SHARE = 10.0, 0.0005
 _DEAF_RESCAN, _DEAF_RESCAN_SHARE = 2.0, 0.01
