@@ -7,7 +7,7 @@ import sys
 import venv
 from pathlib import Path
 
-COMMANDS = ("agentgauge",)
+COMMANDS = ("agentgauge", "agentgauge-hook")
 EDITORS = ("code", "code-insiders", "codium", "cursor", "windsurf", "positron", "code-server")
 WINDOWS = os.name == "nt"
 
@@ -36,7 +36,7 @@ def link_commands(scripts: Path) -> None:
             (folder / command).symlink_to(scripts / command)
     print(f"Installed {' and '.join(COMMANDS)} in {folder}.")
     if str(folder) not in os.get_exec_path():
-        print(f"Add {folder} to your PATH to run it by name. The extension finds it there anyway.")
+        print(f"Add {folder} to your PATH to run them by name. The extension looks there anyway.")
 
 
 def install_extension(vsix: Path) -> None:

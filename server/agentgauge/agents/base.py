@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from msgspec import Struct
 
+from agentgauge.agents.hooks import HookTable, Placed, Signal, Version, usual_meaning
 from agentgauge.model.digest import Digest
 from agentgauge.model.events import Activity, Event, Surface, Title, Topic
 from agentgauge.model.session import WindowSource
@@ -104,9 +105,9 @@ class Scale(NamedTuple):
 class Agent(ABC):
     """One agent's folder. Methods that take a digest do no I/O beyond a cached side file."""
 
-    name: ClassVar[str]
-    label: ClassVar[str]
-    program: ClassVar[str]
+    name: str
+    label: str
+    program: str
     # The sizes that its windows come in, for when use proves an assumed one wrong.
     window_sizes: ClassVar[Sequence[int]] = ()
     # Arguments that mark a process of its program as one that nobody types into.
@@ -168,7 +169,7 @@ class Agent(ABC):
 
     @classmethod
     @abstractmethod
-    def resume_arguments(cls, session: str) -> list[str]: ...
+    def resume_arguments(cls, session: str) -> list[str] | None: ...
 
     @classmethod
     def panel_command(cls, session: str) -> list[str] | None:
@@ -178,6 +179,31 @@ class Agent(ABC):
     def environment(self) -> Mapping[str, str]:
         """The variables that make the agent use this folder."""
         return {}
+
+    def hook_table(self) -> HookTable | None:
+        return None
+
+    def hook_obstacle(
+        self, placed: list[Placed], version: Version | None
+    ) -> tuple[str, str] | None:
+        """What keeps the agent from running installed hooks, and the mend."""
+        return None
+
+    def meaning(self, signal: Signal) -> list[Event]:
+        return usual_meaning(signal)
+
+    @classmethod
+    def root_of(cls, log: Path) -> Path | None:
+        """The agent's folder that a log's path implies."""
+        return None
+
+    def log_of(self, session: str, path: str) -> Log | None:
+        """A log that a hook has named, wherever it is."""
+        return None
+
+    def runs_command(self, session: str, since: float, project: str) -> bool:
+        """For an agent that shows an approval only by starting the command."""
+        return False
 
 
 def rounded_percent(part: int, whole: int) -> int:

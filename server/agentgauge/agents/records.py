@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Annotated, TypeVar
 
 import msgspec
@@ -86,6 +87,17 @@ def _salvage(line: bytes) -> tuple[list[bytes], bool]:
             if position < 0 or retries > _MOST_RETRIES:
                 break
     return records, bool(retries)
+
+
+def decode_line(decoder: msgspec.json.Decoder[T], line: bytes) -> list[T]:
+    """The records in a line that have the decoder's shape."""
+    with suppress(*_FAULTS):
+        return [decoder.decode(line)]
+    found = []
+    for record in _salvage(line)[0]:
+        with suppress(*_FAULTS):
+            found.append(decoder.decode(record))
+    return found
 
 
 def decode_text(text: str, shape: type[T]) -> T:

@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from agentgauge import __version__
-from agentgauge.cli import output
+from agentgauge.cli import output, setup
+from agentgauge.cli.monitor import demo, monitor
 from agentgauge.cli.status import status
 from agentgauge.model.errors import UserError
 
@@ -19,7 +20,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(status)
+for command in (status, monitor, demo, setup.install, setup.uninstall, setup.doctor):
+    app.command()(command)
+app.add_typer(setup.task_app, name="task")
 
 
 @app.command()
@@ -29,9 +32,9 @@ def lsp(
     ] = True,
 ) -> None:
     """Run the language server on stdin and stdout."""
-    from agentgauge.lsp.server import create_server
+    from agentgauge.lsp.methods import serve
 
-    create_server().start_io()
+    serve()
 
 
 def _print_version(wanted: bool) -> None:

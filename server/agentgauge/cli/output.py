@@ -11,6 +11,8 @@ from agentgauge.model.text import printable
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from agentgauge.config.settings import Settings
+
 # Wide enough that nothing is cut from output that goes to another program.
 _PIPE_WIDTH = 240
 
@@ -18,6 +20,19 @@ _PIPE_WIDTH = 240
 def warn(message: str) -> None:
     lines = map(printable, message.split("\n"))
     print("agentgauge:", "\n".join(lines), file=sys.stderr)
+
+
+def say(message: str) -> None:
+    console().print(printable(message), soft_wrap=True)
+
+
+def load_settings() -> "Settings":
+    from agentgauge.config import settings
+
+    chosen, fault = settings.load()
+    if fault:
+        warn(fault)
+    return chosen
 
 
 def print_json(document: object) -> None:

@@ -1,12 +1,15 @@
 """`agentgauge status`."""
 
 import time
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from agentgauge.cli import output
 from agentgauge.model.times import parse_when
+
+if TYPE_CHECKING:
+    from agentgauge.live.view import View
 
 AllProjects = Annotated[bool, typer.Option("--all", "-a", help="Every project, not just this one.")]
 OneSession = Annotated[
@@ -32,6 +35,15 @@ def moment(when: str | None, now: float) -> float:
         raise typer.BadParameter(str(error), param_hint="--since") from None
 
 
+def view_for(everywhere: bool) -> "View":
+    from agentgauge.live.scope import Scope, current_project
+    from agentgauge.live.view import View
+
+    view = View(None if everywhere else Scope([current_project()]))
+    view.all_projects = everywhere
+    return view
+
+
 def status(
     all_projects: AllProjects = False,
     session: OneSession = None,
@@ -39,19 +51,12 @@ def status(
     as_json: AsJson = False,
 ) -> None:
     """Show this project's sessions: their state, and how full their context is."""
-    from agentgauge.config import settings
     from agentgauge.live import lookup
-    from agentgauge.live.scope import Scope, current_project
-    from agentgauge.live.view import View
 
     now = time.time()
-    start = moment(since, now)
-    chosen, fault = settings.load()
-    if fault:
-        output.warn(fault)
+    start, chosen = moment(since, now), output.load_settings()
     everywhere = all_projects or session is not None
-    view = View(None if everywhere else Scope([current_project()]))
-    view.all_projects = everywhere
+    view = view_for(everywhere)
     if session is None:
         sessions = lookup.read_all(chosen, start)
     else:

@@ -1,12 +1,11 @@
 """Sessions as rows of text that fit any width."""
 
-import re
 from collections.abc import Sequence
 
 from rich.text import Text
 
 from agentgauge.model.session import Session
-from agentgauge.model.text import printable
+from agentgauge.model.text import folder_name, printable
 from agentgauge.model.times import age, from_iso
 
 _BAR = 10
@@ -66,8 +65,6 @@ def _cells(session: Session, depth: int, now: float) -> dict[str, Text]:
     )
     branch = "  " * (depth - 1) + "└ " if depth else ""
     detail = session.state_detail
-    # The log may come from another system, with its own separator.
-    folder = re.split(r"[\\/]", (session.project or "").rstrip("\\/"))[-1]
     return {
         "icon": Text(icon, state_style),
         "state": Text(
@@ -75,7 +72,7 @@ def _cells(session: Session, depth: int, now: float) -> dict[str, Text]:
         ),
         "agent": Text(branch + session.text.agent, "dim" if faded else ""),
         "id": Text(session.short_id, "dim"),
-        "project": Text(printable(folder), "dim"),
+        "project": Text(folder_name(session.project or ""), "dim"),
         "title": Text(session.title or "", "dim" if faded else ""),
         "bar": bar,
         "used": Text(f"{session.text.percent:>5} {mark}".rstrip(), level_style if mark else ""),

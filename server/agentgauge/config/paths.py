@@ -1,13 +1,33 @@
 """Where our own files are."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from agentgauge.config import places
 
 _PACKAGE = Path(__file__).parent.parent
 
 
 def home() -> Path:
-    return Path(os.environ.get("AGENTGAUGE_HOME") or "~/.agentgauge").expanduser().absolute()
+    return Path(places.home())
+
+
+@contextmanager
+def moved_home(folder: str) -> Iterator[None]:
+    before = places.home()
+    os.environ[places.VARIABLE] = folder
+    try:
+        yield
+    finally:
+        os.environ[places.VARIABLE] = before
+
+
+def shown(path: Path) -> str:
+    """As users write it."""
+    user = Path.home()
+    return str("~" / path.relative_to(user)) if path.is_relative_to(user) else str(path)
 
 
 def settings_file() -> Path:

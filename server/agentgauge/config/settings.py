@@ -21,8 +21,22 @@ class Thresholds(Struct, frozen=True):
     critical: float = 90
 
 
+class Alerts(Struct, frozen=True):
+    waiting: bool = True
+    finished: bool = True
+    failed: bool = True
+    critical: bool = True
+    desktop: bool = False
+
+
+class Task(Struct, frozen=True):
+    enabled: bool = True
+
+
 class Settings(Struct, frozen=True):
     thresholds: Thresholds = Thresholds()
+    alerts: Alerts = Alerts()
+    task: Task = Task()
     windows: dict[str, int] = {}
     folders: dict[str, list[str]] = {}
 
@@ -62,13 +76,14 @@ def load() -> tuple[Settings, str | None]:
 
 def overridden(settings: Settings, section: object) -> Settings:
     """The settings with an editor's `agentgauge` section on top. Null leaves a key as it is."""
-    given = section.get("thresholds") if isinstance(section, dict) else None
-    if isinstance(given, dict):
-        given = {key: value for key, value in given.items() if value is not None}
-    if not given:
-        return settings
-    _checked({"thresholds": given})
-    return replace(settings, thresholds=replace(settings.thresholds, **given))
+    for table in ("thresholds", "alerts"):
+        given = section.get(table) if isinstance(section, dict) else None
+        if isinstance(given, dict):
+            given = {key: value for key, value in given.items() if value is not None}
+        if given:
+            _checked({table: given})
+            settings = replace(settings, **{table: replace(getattr(settings, table), **given)})
+    return settings
 
 
 def _number(text: str) -> float | str:

@@ -55,14 +55,19 @@ def locate(
     if pid := terminals.process_of(session):
         how = "without a terminal" if session.surface == "headless" else "outside this window"
         return _elsewhere(f"{name} runs {how}, as process {pid}{folder}.")
-    command = [agent.program, *agent.resume_arguments(session.own_id)]
+    arguments = agent.resume_arguments(session.own_id)
+    if arguments is None:
+        return _elsewhere(f"{name} was last seen{folder}.")
+    command = [agent.program, *arguments]
     return _elsewhere(
         f"{name} was last seen{folder}. If it has closed, resume it with: {' '.join(command)}"
     )
 
 
 def _resume(session: Session, agent: Agent, name: str) -> Destination:
-    program = shutil.which(agent.program)
+    program, arguments = shutil.which(agent.program), agent.resume_arguments(session.own_id)
+    if arguments is None:
+        return _elsewhere(f"{name} has ended.")
     if program is None:
         return _elsewhere(
             f"{name} has ended, and cannot be resumed: {agent.program} is not on PATH."
@@ -74,7 +79,7 @@ def _resume(session: Session, agent: Agent, name: str) -> Destination:
     return Destination(
         kind="resume",
         message=f"{name} has ended.",
-        command=[program, *agent.resume_arguments(session.own_id)],
+        command=[program, *arguments],
         cwd=session.project,
         env=dict(agent.environment()) or None,
         title=name,

@@ -35,21 +35,21 @@ class Follower:
         publish: Callable[[list[Session]], object],
         warn: Callable[[str], object],
         since: Callable[[float], float] = lambda now: now - RECENT,
+        agents: Callable[[settings.Settings], list[Agent]] = registry.agents,
     ) -> None:
         self.sessions: list[Session] | None = None
-        self._publish, self._warn, self._since = publish, warn, since
-        self._file_settings = self._settings = settings.Settings()
+        self._publish, self._warn, self._since, self._agents = publish, warn, since, agents
+        self._file_settings = self.settings = settings.Settings()
         self._settings_stamp: Stamp | None = None
         self._overrides: object = None
-        self._tracker = Tracker(registry.agents(self._settings))
+        self._tracker = Tracker(self._agents(self.settings))
         self._touched: set[str] = set()
         self._wake = asyncio.Event()
         self._last_rescan = self._rescan_cost = 0.0
         self._rescan_wanted = True
 
     def agent_of(self, session: str) -> Agent:
-        known = self._tracker.known.get(session)
-        return known.agent if known else self._tracker.running[session]
+        return self._tracker.agent_of(session)
 
     def override(self, section: object) -> None:
         """Takes an editor's settings."""
@@ -59,29 +59,30 @@ class Follower:
             if self.sessions is not None:
                 self._update()
 
-    def refresh(self) -> list[Session]:
+    def refresh(self, rescan: bool = False) -> list[Session]:
         """Catches up with the disk, short of a rescan that is not yet due."""
         changed = self._load_settings()
         changed |= (surveyed := self._tracker.survey())
         touched, self._touched = self._touched, set()
         changed |= self._tracker.touch(touched, self._since(time.time()))
-        changed |= self._tracker.check()
+        changed |= self._tracker.check(self._since(time.time()))
         # Where file events fail, a session that runs without a known log is the sign of a new one.
         unlogged = self._tracker.running.keys() - self._tracker.known.keys()
         stirred = unlogged and surveyed and not touched
-        self._rescan_wanted |= bool(stirred) or self._tracker.has_lost_a_log()
+        self._rescan_wanted |= rescan or bool(stirred) or self._tracker.has_lost_a_log()
         if self._rescan_wanted:
             self._rescan()
-        elif not changed and self.sessions is not None:
+        elif not changed and self.sessions is not None and not self._awaits_answer():
             return self.sessions
         return self._update()
 
-    async def run(self) -> None:
+    async def run(self, each_look: Callable[[], None] = lambda: None) -> None:
         loop = asyncio.get_running_loop()
         with closing(Watcher(lambda path: loop.call_soon_threadsafe(self._hear, path))) as watcher:
             while True:
                 try:
                     await self._step(watcher)
+                    each_look()
                 except Exception:
                     # One odd file must not leave the gauge frozen for the rest of the day.
                     logger.exception("Could not update the sessions")
@@ -94,8 +95,7 @@ class Follower:
         if self.sessions is not before:
             await asyncio.sleep(_GATHER)
         # Setting up watches and reading further back both come after the first paint.
-        folders = [folder for agent in self._tracker.agents for folder in agent.folders()]
-        if watcher.cover(folders) or self._rescan_is_due(watcher.is_deaf):
+        if watcher.cover(self._tracker.folders()) or self._rescan_is_due(watcher.is_deaf):
             self._rescan_wanted = True
         elif self._tracker.fill_one():
             self._update()
@@ -107,6 +107,10 @@ class Follower:
             )
             await self._wake.wait()
             timer.cancel()
+
+    def _awaits_answer(self) -> bool:
+        """The answer to an approval can show in the agent's processes, with no file changed."""
+        return any(row.state_detail == "permission" for row in self.sessions or ())
 
     def _hear(self, path: str) -> None:
         self._touched.add(path)
@@ -124,7 +128,7 @@ class Follower:
 
     def _update(self) -> list[Session]:
         now = time.time()
-        sessions = list_sessions(self._tracker, self._settings, self._since(now), now)
+        sessions = list_sessions(self._tracker, self.settings, self._since(now), now)
         if sessions != self.sessions:
             self.sessions = sessions
             self._publish(sessions)
@@ -139,14 +143,14 @@ class Follower:
         if fault:
             self._warn(fault)
         self._apply_overrides()
-        if self._settings.folders != folders:
-            self._tracker = Tracker(registry.agents(self._settings))
+        if self.settings.folders != folders:
+            self._tracker = Tracker(self._agents(self.settings))
             self._rescan_wanted = True
         return True
 
     def _apply_overrides(self) -> None:
         try:
-            self._settings = settings.overridden(self._file_settings, self._overrides)
+            self.settings = settings.overridden(self._file_settings, self._overrides)
         except UserError as error:
-            self._settings = self._file_settings
+            self.settings = self._file_settings
             self._warn(f"The editor's setting agentgauge.{error}. Using config.toml's value.")

@@ -20,10 +20,12 @@ def read_all(settings: Settings, since: float) -> list[Session]:
 def read_one(settings: Settings, prefix: str, since: float | None) -> tuple[str, list[Session]]:
     """The id that a prefix stands for, and that session with its subagents."""
     tracker = Tracker(registry.agents(settings))
+    tracker.signals.rescan(0, also=())
+    heard = set(tracker.signals.heard)
     tracker.rescan(since=float("inf"))
-    key = resolve(prefix, tracker.known.keys() | tracker.running.keys())
+    key = resolve(prefix, {*tracker.known, *tracker.running, *heard})
     # No log that was last written before the session began can be one of its subagents.
-    began = time.time()
+    began = 0.0 if key in heard and key not in tracker.known else time.time()
     if known := tracker.known.get(key):
         trail = tracker.follow(key)
         trail.catch_up()

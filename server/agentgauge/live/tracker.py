@@ -1,9 +1,14 @@
 """Keeps up with the logs that matter now. The others cost a `stat`."""
 
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from agentgauge.agents.base import Agent, Log, Stamp
+from agentgauge.agents.hooks import Signal
+from agentgauge.agents.other import Other
+from agentgauge.live.signals import Signals
 from agentgauge.live.trail import Trail
 
 
@@ -26,12 +31,23 @@ class Tracker:
         self.followed: dict[str, Known] = {}
         # Sessions that an agent has open, whether or not they have a log yet.
         self.running: dict[str, Agent] = {}
+        self._present: list[Agent] = []
+        self.signals = Signals(self._agent_for)
+
+    def folders(self) -> list[Path]:
+        return [self.signals.folder, *(path for agent in self._present for path in agent.folders())]
+
+    def agent_of(self, key: str) -> Agent:
+        known = self.known.get(key)
+        return known.agent if known else self.running.get(key) or self.signals.heard[key].agent
 
     def trails(self) -> Iterator[Trail]:
         return (known.trail for known in self.followed.values() if known.trail)
 
     def rescan(self, since: float) -> None:
         """Lists every log, and follows only those that are recent, running or growing."""
+        # A signal can name a further folder, and a session that runs there may have old signals.
+        self.signals.rescan(since, also=self.followed)
         self.survey()
         listed = set()
         for agent in self.agents:
@@ -39,26 +55,36 @@ class Tracker:
                 if stamp := log.stamp():
                     listed.add(f"{agent.name}:{log.session}")
                     self._note(agent, log, stamp, since)
-        for key in self.known.keys() - listed:
-            self._forget(key)
+        for key, known in list(self.known.items()):
+            if key not in listed and not (key in self.signals.heard and known.log.stamp()):
+                self._forget(key)
         for key, known in list(self.followed.items()):
             updated = known.trail.digest.updated_at if known.trail else None
-            if key not in self.running and max(known.stamp.modified, updated or 0) < since:
+            updated = max(updated or 0, self._heard_at(key))
+            if key not in self.running and max(known.stamp.modified, updated) < since:
                 known.trail = None
                 del self.followed[key]
+        self.signals.check(self.followed.keys() | self.running.keys())
+        self._follow_signals(since)
 
     def survey(self) -> bool:
         """Looks at what the agents say outside their logs."""
-        changed = [agent.survey() for agent in self.agents]
+        # Most agents are not installed, and an idle server should pay one call for each of those.
+        before, self._present = (
+            self._present,
+            [a for a in self.agents if os.access(a.root, os.F_OK)],
+        )
+        changed = [agent.survey() for agent in {*before, *self._present}]
+        changed.append(before != self._present)
         if any(changed):
             self.running = {f"{a.name}:{own}": a for a in self.agents for own in a.running()}
             for key in self.running.keys() & self.known.keys():
                 self.follow(key).catch_up()
         return any(changed)
 
-    def touch(self, paths: Iterable[str], since: float) -> bool:
+    def touch(self, paths: Collection[str], since: float) -> bool:
         """Takes in the files that were reported to have changed."""
-        changed = False
+        changed = self.signals.touch(paths)
         for path in paths:
             for agent in self.agents:
                 for log in agent.logs_at(path):
@@ -66,14 +92,15 @@ class Tracker:
                         changed |= self._note(agent, log, stamp, since)
         return changed
 
-    def check(self) -> bool:
+    def check(self, since: float) -> bool:
         """Reads what the followed logs have gained, which no file event may have reported."""
         changed = [trail.catch_up() for trail in self.trails()]
-        return any(changed)
+        heard = self.signals.check(self.followed.keys() | self.running.keys())
+        return self._follow_signals(since) or heard or any(changed)
 
     def has_lost_a_log(self) -> bool:
         """Whether a followed log is gone. Only a rescan can tell if it was moved or deleted."""
-        return any(known.log.stamp() is None for known in self.followed.values())
+        return any(trail.is_lost for trail in self.trails())
 
     def fill_one(self) -> bool:
         """Completes one sketch, if there is any."""
@@ -101,6 +128,41 @@ class Tracker:
             return False
         wanted = active or stamp.modified >= since or key in self.running
         return wanted and self.follow(key).catch_up()
+
+    def _heard_at(self, key: str) -> float:
+        heard = self.signals.heard.get(key)
+        return (heard.digest.moved_at if heard else None) or 0
+
+    def _follow_signals(self, since: float) -> bool:
+        """Follows the logs of sessions whose hooks have fired, wherever those logs are."""
+        changed = False
+        for key in self.signals.heard.keys() - self.followed.keys():
+            heard = self.signals.heard[key]
+            if self._heard_at(key) < since:
+                continue
+            if key not in self.known and heard.log_path:
+                log = heard.agent.log_of(key.partition(":")[2], heard.log_path)
+                if log and (stamp := log.stamp()):
+                    self.known[key] = Known(heard.agent, log, stamp)
+            if key in self.known:
+                changed |= self.follow(key).catch_up()
+        return changed
+
+    def _agent_for(self, signal: Signal) -> Agent:
+        """A hook can come from a folder that nobody told us of. It is then read like the rest."""
+        same = [agent for agent in self.agents if agent.name == signal.agent]
+        if not same or not signal.log_path:
+            return same[0] if same else Other(signal.agent)
+        kind, log = type(same[0]), Path(signal.log_path)
+        root = kind.root_of(log)
+        if root is None or not Stamp.of(root):
+            # Rooted at the log itself, it finds no side files that could speak for other logs.
+            return same[0] if any(same[0].logs_at(signal.log_path)) else kind(log)
+        for agent in same:
+            if os.path.realpath(agent.root) == os.path.realpath(root):
+                return agent
+        self.agents.append(kind(root))
+        return self.agents[-1]
 
     def _forget(self, key: str) -> None:
         self.known.pop(key, None)

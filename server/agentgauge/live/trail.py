@@ -22,6 +22,7 @@ class Trail:
         self.digest = Digest()
         self.stamp: Stamp | None = None
         self.broken = 0
+        self.is_lost = False
         self.fault: str | None = None
         self._cursor: Any = None
         self._reach = FIRST_REACH
@@ -36,6 +37,7 @@ class Trail:
     def catch_up(self) -> bool:
         """Reads what is new, and tells whether anything was."""
         stamp = self.log.stamp()
+        self.is_lost = stamp is None
         if stamp is None or (stamp == self.stamp and not self.fault):
             return False
         self.stamp = stamp

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from agentgauge.live import wording
+from agentgauge.live.lookup import family
 from agentgauge.live.scope import Scope
 from agentgauge.live.terminals import Terminals
 from agentgauge.model.session import Others, Session, Snapshot, ViewState
+from agentgauge.model.times import from_iso
 
 
 class View:
@@ -14,7 +16,9 @@ class View:
         self.scope = scope
         self.all_projects = False
         self.active_pid: int | None = None
+        self.only_pinned = False
         self.focused = True
+        self.edited_at = 0.0
         self.terminals = Terminals()
         self._pinned: str | None = None
         # The pinned session's process, and the sessions that there were when it last had it.
@@ -30,6 +34,8 @@ class View:
         sessions = everything
         if self.scope and not self.all_projects:
             sessions = self.scope.select(everything, also=self._pinned)
+        if self.only_pinned:
+            sessions = family(self._pinned or "", everything)
         focus = self._focus(sessions)
         roots = [session for session in sessions if session.parent is None]
         others = [session.state for session in roots if session is not focus]
@@ -40,6 +46,13 @@ class View:
             view=ViewState(pinned=self._pinned, all_projects=self.all_projects),
             sessions=tuple(sessions),
         )
+
+    def is_looking_at(self, session: Session) -> bool:
+        """A hidden terminal stays active, so editing since its last prompt counts as leaving."""
+        if not self.focused or self.active_pid is None:
+            return False
+        left = self.edited_at > (from_iso(session.last_prompt_at) or 0)
+        return not left and self.terminals.holding(session, [self.active_pid]) is not None
 
     def _carry_pin(self, sessions: Sequence[Session]) -> None:
         """/clear starts a new session in the same process, and the pin goes with it."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from agentgauge.agents.base import Agent
 from agentgauge.model.events import Activity
 from agentgauge.model.session import Context, Detail, Session, Wording
-from agentgauge.model.text import printable, short_count
+from agentgauge.model.text import folder_name, printable, short_count
 
 _DETAILS = {
     "permission": "needs permission",
@@ -19,6 +19,7 @@ _LEVELS = {"ok": "", "warn": ", getting full", "critical": ", nearly full"}
 
 def describe(agent: Agent, activity: Activity, context: Context, model: str | None) -> Wording:
     state = _DETAILS[activity.detail] if activity.detail else activity.state
+    state = "hit a rate limit" if activity.limited else state
     assumed = context.estimated or context.window_estimated
     if context.percent is None:
         percent, used = "?", "context unknown"
@@ -40,6 +41,12 @@ def describe(agent: Agent, activity: Activity, context: Context, model: str | No
 def summary(focus: Session | None, waiting: int) -> str:
     parts = [f"{focus.text.agent} {focus.text.percent}"] if focus else []
     return " · ".join([*parts, f"{waiting} waiting"] if waiting else parts)
+
+
+def sentence(session: Session, what: str) -> str:
+    """Such as "Codex in shop needs permission: Fix the cart"."""
+    where = f" in {folder_name(session.project)}" if session.project else ""
+    return f"{session.text.agent}{where} {what}" + (f": {session.title}" if session.title else ".")
 
 
 def _marks(context: Context) -> list[str]:

@@ -1,129 +1,120 @@
-"""Carries snapshots to an editor, and the editor's view and settings back."""
+"""One editor window's side of the gauge: its view, and what has been sent to it."""
 
 import asyncio
+import os
+import re
+import time
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 from lsprotocol import types
-from msgspec import UNSET, Struct, UnsetType
 from pygls import uris
 from pygls.exceptions import JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, default_converter
 
 from agentgauge import __version__
-from agentgauge.live import destinations
 from agentgauge.live.follower import Follower
 from agentgauge.live.scope import Scope
 from agentgauge.live.view import View
+from agentgauge.live.windows import Announcer, Window
+from agentgauge.lsp.alerts import Alerts
 from agentgauge.model.session import Session, Snapshot
+from agentgauge.setup import task
 
 T = TypeVar("T")
 
-
-class ViewChange(Struct, rename="camel"):
-    pinned: str | UnsetType | None = UNSET
-    all_projects: bool | UnsetType = UNSET
-    active_pid: int | UnsetType | None = UNSET
-    focused: bool | UnsetType = UNSET
-
-
-class LocateArguments(Struct):
-    session: str
-    terminals: list[int] = []
+# VS Code's forks go by many names, so it is the editors with no use for tasks.json that are listed.
+_OTHER_EDITORS = re.compile(r"vim|emacs|eglot|helix|kak|sublime|zed|kate|jetbrains", re.IGNORECASE)
 
 
 class GaugeServer(LanguageServer):
     def __init__(self) -> None:
         super().__init__("agentgauge", __version__, converter_factory=plain_converter)
         self.view = View(None)
-        self.follower = Follower(self.push, self.warn)
-        self.following: asyncio.Task[None] | None = None
+        self.follower = Follower(self._changed, self._warn)
+        self.announcer = Announcer()
+        self._alerts = Alerts(
+            self.follower, self.view, self.announcer, lambda alert: self._notify("alert", alert)
+        )
+        self._following: asyncio.Task[None] | None = None
         self._sent: Snapshot | None = None
+        self._runs_tasks = True
+        self._focused_at = time.time()
+        # Each workspace folder's real path, with what had become of its task when we last looked.
+        self._folders: dict[Path, task.Status | None] = {}
 
-    def push(self, sessions: list[Session]) -> Snapshot:
-        """Sends this window's snapshot, if it differs from the last."""
-        snapshot = self.view.snapshot(sessions)
-        if self.following and snapshot != self._sent:
-            self._sent = snapshot
-            self.protocol.notify("agentgauge/sessionsChanged", msgspec.to_builtins(snapshot))
-        return snapshot
+    def meet(self, client: types.ClientInfo | None) -> None:
+        self._runs_tasks = not (client and _OTHER_EDITORS.search(client.name))
+
+    def start_following(self) -> None:
+        self.set_scope(self.workspace.root_uri)
+        if self._following is None:
+            self._following = asyncio.create_task(self.follower.run(each_look=self._keep_house))
+
+    def stop_following(self) -> None:
+        if self._following:
+            self._following.cancel()
+        self.announcer.withdraw()
 
     def current(self) -> Any:
-        return msgspec.to_builtins(self.push(self.follower.refresh()))
-
-    def warn(self, message: str) -> None:
-        self.window_show_message(types.ShowMessageParams(types.MessageType.Warning, message))
+        return msgspec.to_builtins(self._push(self.follower.refresh()))
 
     def set_scope(self, root_uri: str | None = None) -> None:
         # Not the keys: pygls has unquoted those, which loses a folder named "C# app".
         given = [folder.uri for folder in self.workspace.folders.values()] or [root_uri]
-        folders = [Path(path) for uri in given if uri and (path := uris.to_fs_path(uri))]
+        paths = [uris.to_fs_path(uri) for uri in given if uri]
+        folders = [Path(os.path.realpath(path)) for path in paths if path]
         self.view.scope = Scope(folders) if folders else None
+        self._folders = {folder: task.status_of(folder) for folder in folders}
+        self._announce()
 
+    def set_focused(self, focused: bool) -> None:
+        if focused:
+            self._focused_at = time.time()
+        self.view.focused = focused
+        self._announce()
 
-def create_server() -> GaugeServer:
-    server = GaugeServer()
-    server.feature(types.INITIALIZED)(_initialized)
-    server.feature(types.SHUTDOWN)(_shutdown)
-    server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)(_folders_changed)
-    server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)(_configuration_changed)
-    server.feature("agentgauge/sessions")(_sessions)
-    server.feature("agentgauge/setView")(_set_view)
-    server.command("agentgauge.locate")(_locate)
-    return server
-
-
-def _initialized(ls: GaugeServer, params: types.InitializedParams) -> None:
-    ls.set_scope(ls.workspace.root_uri)
-    ls.following = ls.following or asyncio.get_running_loop().create_task(ls.follower.run())
-
-
-def _shutdown(ls: GaugeServer, params: None) -> None:
-    if ls.following:
-        ls.following.cancel()
-
-
-def _folders_changed(ls: GaugeServer, params: types.DidChangeWorkspaceFoldersParams) -> None:
-    ls.set_scope()
-    ls.current()
-
-
-def _configuration_changed(ls: GaugeServer, params: types.DidChangeConfigurationParams) -> None:
-    if isinstance(params.settings, dict):
-        ls.follower.override(params.settings.get("agentgauge"))
-
-
-def _sessions(ls: GaugeServer, params: object) -> Any:
-    return ls.current()
-
-
-def _set_view(ls: GaugeServer, params: object) -> Any:
-    change = _checked(params or {}, ViewChange)
-    if change.pinned is not UNSET:
-        ls.view.pin(change.pinned)
-    for name in ("all_projects", "active_pid", "focused"):
-        if (value := getattr(change, name)) is not UNSET:
-            setattr(ls.view, name, value)
-    return ls.current()
-
-
-def _locate(ls: GaugeServer, *arguments: Any) -> Any:
-    wanted = _checked(arguments[0] if arguments else None, LocateArguments)
-    session = destinations.root_of(wanted.session, ls.follower.refresh())
-    if session is None:
-        gone = destinations.Destination(
-            kind="elsewhere", message="That session is no longer listed."
+    def _announce(self) -> None:
+        window = Window(
+            pid=os.getpid(),
+            folders=tuple(map(str, self._folders)),
+            runs_tasks=self._runs_tasks,
+            focused=self.view.focused,
+            focused_at=self._focused_at,
         )
-        return msgspec.to_builtins(gone)
-    agent = ls.follower.agent_of(session.id)
-    in_window = ls.view.scope is None or ls.view.scope.holds(session.project)
-    found = destinations.locate(session, agent, ls.view.terminals, wanted.terminals, in_window)
-    return msgspec.to_builtins(found)
+        self.announcer.announce(window)
+
+    def _keep_house(self) -> None:
+        self._announce()
+        for folder, before in self._folders.items():
+            # Only a hook writes a task, and only while some session is listed.
+            if before in (None, "skipped") and self.follower.sessions:
+                self._folders[folder] = status = task.status_of(folder)
+                if status == "provided":
+                    self._notify("taskAdded", {"folder": str(folder)})
+
+    def _changed(self, sessions: list[Session]) -> None:
+        self._push(sessions)
+        self._alerts.look(sessions)
+
+    def _push(self, sessions: list[Session]) -> Snapshot:
+        """Sends this window's snapshot, if it differs from the last."""
+        snapshot = self.view.snapshot(sessions)
+        if self._following and snapshot != self._sent:
+            self._sent = snapshot
+            self._notify("sessionsChanged", snapshot)
+        return snapshot
+
+    def _notify(self, method: str, params: object) -> None:
+        self.protocol.notify(f"agentgauge/{method}", msgspec.to_builtins(params))
+
+    def _warn(self, message: str) -> None:
+        self.window_show_message(types.ShowMessageParams(types.MessageType.Warning, message))
 
 
-def _checked(params: object, shape: type[T]) -> T:
+def checked(params: object, shape: type[T]) -> T:
     try:
         return msgspec.convert(params, shape)
     except msgspec.ValidationError as error:

@@ -8,6 +8,7 @@ from agentgauge.model.events import (
     Compaction,
     Event,
     Facts,
+    Progress,
     RateLimits,
     Reading,
     Spoke,
@@ -32,6 +33,7 @@ class Digest:
     requested_model: str | None = None
     window: int | None = None
     announces_itself: bool = False
+    asks_user: bool = True
     titles: dict[TitleSource, str] = field(default_factory=dict)
 
     # Its time is that of the last change of state.
@@ -48,13 +50,24 @@ class Digest:
     started_at: float | None = None
     updated_at: float | None = None
     last_prompt_at: float | None = None
+    # What a hook said before these moments is out of date: of the state, of a wait, of the window.
+    moved_at: float | None = None
+    unblocked_at: float | None = None
+    resized_at: float | None = None
 
     def fold(self, events: Iterable[Event]) -> None:
         for event in events:
             if event.at is not None:
                 self.started_at = self.started_at or event.at
                 self.updated_at = max(self.updated_at or event.at, event.at)
+                self._note_movement(event)
             self._apply(event)
+
+    def _note_movement(self, event: Event) -> None:
+        if isinstance(event, Activity | Progress | Compaction):
+            self.moved_at = event.at
+            if not isinstance(event, Activity) or event.state not in ("working", "waiting"):
+                self.unblocked_at = event.at
 
     def _apply(self, event: Event) -> None:
         match event:
@@ -105,6 +118,8 @@ class Digest:
         self.requested_model = facts.requested_model or self.requested_model
         self.window = facts.window or self.window
         self.announces_itself = facts.announces_itself or self.announces_itself
+        self.asks_user = self.asks_user if facts.asks_user is None else facts.asks_user
         now_sized_by = (self.model, self.requested_model, self.window)
         if any(old and old != new for old, new in zip(sized_by, now_sized_by, strict=True)):
             self.peak, self.peak_since_compaction, self.compacted_at = 0, 0, None
+            self.resized_at = facts.at

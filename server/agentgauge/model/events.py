@@ -21,7 +21,7 @@ TitleSource = Literal["prompt", "agent", "user"]
 class Topic(Enum):
     """A family of events. A reader decodes only what its topics need."""
 
-    # Facts, Title, Spoke, Activity, Reading, Compaction, RateLimits
+    # Facts, Title, Spoke, Activity, Progress, Reading, Compaction, RateLimits
     GAUGE = auto()
     # Request
     SPEND = auto()
@@ -48,6 +48,8 @@ class Facts(Event, frozen=True, kw_only=True):
     window: int | None = None
     # Whether the program that wrote the log shows from outside that it still has it open.
     announces_itself: bool | None = None
+    # False where approvals go to a reviewer or are refused, and so never to the user.
+    asks_user: bool | None = None
 
 
 class Title(Event, frozen=True):
@@ -64,6 +66,12 @@ class Activity(Event, frozen=True):
 
     state: State
     detail: StateDetail | None = None
+    # With `error`: a rate limit or a quota was the cause.
+    limited: bool = False
+
+
+class Progress(Event, frozen=True):
+    """Whatever the session was blocked on is over."""
 
 
 class Reading(Event, frozen=True):

@@ -19,6 +19,11 @@ def headline(text: str) -> str:
     return line if len(line) <= _TITLE_LENGTH else line[: _TITLE_LENGTH - 1].rstrip() + "…"
 
 
+def folder_name(path: str) -> str:
+    # The log may come from another system, with its own separator.
+    return printable(re.split(r"[\\/]", path.rstrip("\\/"))[-1])
+
+
 def short_count(count: int) -> str:
     """950, 9.5k, 139k, 1M, 1.25M."""
     if count < 1000:

@@ -7,16 +7,17 @@ from pathlib import Path
 from msgspec import Struct
 
 from agentgauge.agents.base import Agent, Log, Presence, Scale, Stamp, Window, folder_from
-from agentgauge.agents.claude import windows
+from agentgauge.agents.claude import hooks, windows
 from agentgauge.agents.claude.gauge import GaugeParser, surface_of
 from agentgauge.agents.claude.processes import Registry
 from agentgauge.agents.claude.spend import SpendParser
 from agentgauge.agents.claude.talk import TalkParser
 from agentgauge.agents.files import SideFile, walk
+from agentgauge.agents.hooks import HookTable, Signal
 from agentgauge.agents.jsonl import JsonlLog
 from agentgauge.agents.records import Parser, decode_text
 from agentgauge.model.digest import Digest
-from agentgauge.model.events import Activity, Title, Topic
+from agentgauge.model.events import Activity, Event, Title, Topic
 from agentgauge.model.text import headline
 from agentgauge.model.times import from_millis
 
@@ -150,6 +151,19 @@ class Claude(Agent):
             if path not in self._settings:
                 self._settings[path] = SideFile(path, windows.parse_settings)
         return windows.Sizing(digest, (self._settings[path].value or {} for path in paths))
+
+    def hook_table(self) -> HookTable:
+        return hooks.table(self.root)
+
+    def meaning(self, signal: Signal) -> list[Event]:
+        return hooks.meaning(signal)
+
+    @classmethod
+    def root_of(cls, log: Path) -> Path | None:
+        return log.parents[2] if log.parent.parent.name == "projects" else None
+
+    def log_of(self, session: str, path: str) -> Log:
+        return Transcript(session, path)
 
     @classmethod
     def resume_arguments(cls, session: str) -> list[str]:

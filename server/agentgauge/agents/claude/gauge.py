@@ -10,6 +10,7 @@ from agentgauge.model.events import (
     Compaction,
     Event,
     Facts,
+    Progress,
     Reading,
     Spoke,
     Surface,
@@ -63,6 +64,8 @@ class GaugeParser(Parser):
                 events.append(Title(None, headline(line.ai_title), "agent"))
             case "custom-title" if line.custom_title:
                 events.append(Title(None, headline(line.custom_title), "user"))
+            case "call-started":
+                events.append(Progress(at))
             case "cost-state":
                 events.append(Activity(None, "ended"))
         return events
@@ -82,7 +85,7 @@ class GaugeParser(Parser):
 
     def _reply(self, line: Line, message: Message, at: float | None) -> list[Event]:
         if line.is_api_error_message:
-            return [Activity(at, "idle", "error")]
+            return [Activity(at, "idle", "error", limited=line.error == "rate_limit")]
         if message.model == transcript.SYNTHETIC:
             return [Activity(at, "idle")] if message.stop_reason in _TURN_OVER else []
         events: list[Event] = [Facts(at, model=message.model, requested_model=line.requested_model)]
@@ -100,11 +103,11 @@ class GaugeParser(Parser):
         if text.startswith(transcript.INTERRUPTED):
             return [Activity(at, "idle", "interrupted")]
         if line.is_prompt:
-            return [*self._rewind(line), Spoke(at), *_title(line), Activity(at, "working")]
+            return [*self._rewind(line), Spoke(at), *_title(line), *_goes_on(at)]
         if line.is_instruction:
             return [Spoke(at), *_title(line)]
         if line.is_tool_result or line.origin or text.startswith("<task-notification>"):
-            return [Activity(at, "working")]
+            return _goes_on(at)
         return []
 
     def _rewind(self, line: Line) -> list[Event]:
@@ -138,6 +141,10 @@ class GaugeParser(Parser):
     def _read(self, reading: Reading) -> Reading:
         self.reading = reading
         return reading
+
+
+def _goes_on(at: float | None) -> list[Event]:
+    return [Progress(at), Activity(at, "working")]
 
 
 def _title(line: Line) -> list[Event]:

@@ -104,6 +104,7 @@ class Line(Struct, rename="camel"):
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
     is_api_error_message: bool | None = None
+    error: object = None
     requested_model: str | None = None
     origin: Origin | None = None
     message: Message | None = None

@@ -16,11 +16,13 @@ from agentgauge.agents.base import (
     folder_from,
     rounded_percent,
 )
-from agentgauge.agents.codex.locks import WriterLocks, is_shared_server
+from agentgauge.agents.codex import hooks, processes
+from agentgauge.agents.codex.locks import WriterLocks
 from agentgauge.agents.codex.log import Rollout
 from agentgauge.agents.files import SideFile, is_foreign, walk
+from agentgauge.agents.hooks import HookTable, Placed, Signal, Version, usual_meaning
 from agentgauge.model.digest import Digest
-from agentgauge.model.events import Title
+from agentgauge.model.events import Event, Surface, Title
 from agentgauge.model.text import headline
 
 _VARIABLE = "CODEX_HOME"
@@ -79,7 +81,18 @@ class Codex(Agent):
         name = (self._names.value or {}).get(session)
         title = Title(None, name, "user") if name else None
         if (pid := self._locks.holders.get(session)) is not None:
-            return Presence(running=True, pid=None if is_shared_server(pid) else pid, title=title)
+            role = processes.role(pid)
+            # The log tells only how the thread began, and it may have been resumed another way.
+            resumed = (
+                role in ("server", "terminal")
+                and digest.surface == "headless"
+                and not digest.parent
+            )
+            surface: Surface | None = (
+                "headless" if role == "exec" else "terminal" if resumed else None
+            )
+            own = None if role == "server" else pid
+            return Presence(running=True, pid=own, surface=surface, title=title)
         # Older clients take no lock, so for their threads a missing one proves nothing.
         gone = session in self._locks.holders or (self._locks.exists and digest.announces_itself)
         return Presence(
@@ -97,6 +110,33 @@ class Codex(Agent):
         usual = window * _COMPACT // _USABLE
         chosen = (self._sizes.value or {}).get("model_auto_compact_token_limit")
         return Scale(window, chosen, True) if chosen and chosen < usual else Scale(window, usual)
+
+    def hook_table(self) -> HookTable:
+        return hooks.table(self.root)
+
+    def hook_obstacle(
+        self, placed: list[Placed], version: Version | None
+    ) -> tuple[str, str] | None:
+        events = hooks.distrusted(self.root, placed, version)
+        return (
+            (f"Codex does not trust the hooks for {', '.join(events)}", hooks.REVIEW)
+            if events
+            else None
+        )
+
+    def meaning(self, signal: Signal) -> list[Event]:
+        return usual_meaning(signal, questions=("request_user_input",))
+
+    @classmethod
+    def root_of(cls, log: Path) -> Path | None:
+        return log.parents[4] if log.parts[-5:-4] == ("sessions",) else None
+
+    def log_of(self, session: str, path: str) -> Log:
+        return Rollout(session, session, path, self._find)
+
+    def runs_command(self, session: str, since: float, project: str) -> bool:
+        pid = self._locks.holders.get(session)
+        return pid is not None and processes.has_started_a_command(pid, since, project)
 
     @classmethod
     def percent(cls, tokens: int, of: int) -> int:

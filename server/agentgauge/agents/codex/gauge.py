@@ -12,6 +12,7 @@ from agentgauge.model.events import (
     Event,
     Facts,
     Limit,
+    Progress,
     RateLimits,
     Reading,
     Spoke,
@@ -22,6 +23,7 @@ from agentgauge.model.times import from_iso, plausible
 
 # The keys of an item under which lies text that the model sees.
 _SEEN = ("content", "text", "summary", "arguments", "input", "output", "tools", "description")
+_LIMITED = re.compile(r"usage_limit|rate_limit|\b429\b")
 _WORKING_FOLDER = re.compile(r"<cwd>(.+?)</cwd>|Current working directory: (.+)")
 
 
@@ -83,7 +85,8 @@ class GaugeParser(Parser):
                 return [Facts(at, model=request.model), *reading]
             case "token_count":
                 count = line.decode(record, rollout.TokenCount)
-                events = _rate_limits(count.rate_limits, at)
+                # It is written only once the request's tools have finished.
+                events = [Progress(at), *_rate_limits(count.rate_limits, at)]
                 if (info := count.info) and not info.is_filler:
                     events.append(Facts(at, window=info.model_context_window))
                     events += self._reading(info.last_token_usage, "codex-token-count", at)
@@ -120,10 +123,11 @@ class GaugeParser(Parser):
             case "task_started" | "turn_started":
                 window = line.decode(record, rollout.TaskStarted).model_context_window
                 self.marks_turns, self.prompted_this_turn = True, False
-                return [Facts(at, window=window), Activity(at, "working")]
+                return [Facts(at, window=window), Progress(at), Activity(at, "working")]
             case "task_complete" | "turn_complete":
-                failed = line.decode(record, rollout.TaskComplete).error is not None
-                return self._end(Activity(at, "idle", "error" if failed else None))
+                error = line.decode(record, rollout.TaskComplete).error
+                limited = bool(_LIMITED.search(str(error)))
+                return self._end(Activity(at, "idle", None if error is None else "error", limited))
             case "turn_aborted":
                 return self._end(Activity(at, "idle", "interrupted"))
             case "agent_message" if not self.marks_turns:
@@ -153,11 +157,13 @@ class GaugeParser(Parser):
                 self.open_question = call.call_id
                 return [Activity(at, "waiting", "question")]
             return [] if self.open_question else [Activity(at, "working")]
-        if line.kind in rollout.OUTPUTS and self.open_question:
-            if line.decode(record, rollout.Call).call_id == self.open_question:
+        if line.kind in rollout.OUTPUTS:
+            asked = self.open_question
+            if asked and line.decode(record, rollout.Call).call_id == asked:
                 self.open_question = None
-                return [Activity(at, "working")]
-        elif line.kind == "message" and line.payload is None:
+                return [Progress(at), Activity(at, "working")]
+            return [Progress(at)]
+        if line.kind == "message" and line.payload is None:
             return self._bare_message(line.decode(record, rollout.Message))
         # Any item shows that the session is active.
         return [Event(at)]
@@ -176,7 +182,8 @@ def _facts(line: Envelope, record: bytes, at: float | None) -> list[Event]:
     match line.kind:
         case "turn_context":
             turn = line.decode(record, rollout.TurnContext)
-            return [Facts(at, model=turn.model, project=turn.cwd)]
+            asks = turn.approval_policy != "never" and turn.approvals_reviewer in (None, "user")
+            return [Facts(at, model=turn.model, project=turn.cwd, asks_user=asks)]
         case "thread_settings_applied":
             settings = line.decode(record, rollout.SettingsApplied).thread_settings
             return [Facts(at, model=settings.model if settings else None)]

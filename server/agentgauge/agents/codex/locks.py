@@ -55,11 +55,3 @@ def _holders_by_open_files(files: Collection[os.DirEntry[str]]) -> dict[str, int
                 open_names = {os.path.basename(file.path) for file in process.open_files()}
                 held |= dict.fromkeys(names & open_names, process.pid)
     return held
-
-
-def is_shared_server(pid: int) -> bool:
-    """The background server runs the threads of every terminal, so it identifies none."""
-    try:
-        return "app-server" in psutil.Process(pid).cmdline()
-    except (psutil.Error, ValueError):
-        return True

@@ -119,6 +119,8 @@ class SessionMeta(Struct):
 
 
 class TurnContext(Struct):
+    approval_policy: object = None
+    approvals_reviewer: object = None
     turn_id: str | None = None
     model: str | None = None
     cwd: str | None = None

@@ -1,0 +1,46 @@
+"""Claude Code's hooks and status line."""
+
+from pathlib import Path
+
+from agentgauge.agents.hooks import Hook, HookTable, Signal, usual_meaning
+from agentgauge.model.events import Activity, Event, Facts, Limit, RateLimits
+from agentgauge.model.times import plausible
+
+# Tool events would cost a process for each call, and the registry and the log tell the same.
+_HOOKS = (
+    Hook("SessionStart", awaited=True, since=(1, 0, 62)),
+    Hook("UserPromptSubmit", awaited=True, since=(1, 0, 54)),
+    # It carries the window. Awaited, it cannot be stamped later than the next queued prompt.
+    Hook("Stop", awaited=True),
+    Hook("PermissionRequest", since=(2, 0, 45)),
+    Hook("PreCompact", since=(1, 0, 48)),
+    Hook("SessionEnd", since=(1, 0, 85)),
+)
+_LIMIT_MINUTES = {"five_hour": 300, "seven_day": 10_080}
+
+
+def table(root: Path) -> HookTable:
+    return HookTable(file=root / "settings.json", hooks=_HOOKS, has_status_line=True)
+
+
+def meaning(signal: Signal) -> list[Event]:
+    events = usual_meaning(signal, questions=("AskUserQuestion",))
+    if signal.hook_event_name == "SessionStart" and signal.source != "compact":
+        # Whatever turn an earlier process left open in the log is over.
+        events.append(Activity(signal.at, "idle"))
+    if signal.model:
+        events.append(Facts(signal.at, model=signal.model.removesuffix("[1m]")))
+    if limits := _limits(signal.rate_limits):
+        events.append(RateLimits(signal.at, limits))
+    return events
+
+
+def _limits(given: object) -> tuple[Limit, ...]:
+    limits = []
+    for name, minutes in _LIMIT_MINUTES.items():
+        match given.get(name) if isinstance(given, dict) else None:
+            case {"used_percentage": int(used) | float(used), **rest}:
+                resets = rest.get("resets_at")
+                resets_at = plausible(resets) if isinstance(resets, int | float) else None
+                limits.append(Limit(minutes, used, resets_at))
+    return tuple(limits)

@@ -1,0 +1,73 @@
+"""Codex's hooks, and its trust in them."""
+
+import hashlib
+import json
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from agentgauge.agents.hooks import Hook, HookTable, Placed, Version
+
+# Codex trusts a hook by its place and a hash of its definition, so any change to this table sends
+# every user back to the review screen.
+_HOOKS = (
+    Hook("SessionStart", awaited=True),
+    Hook("UserPromptSubmit", awaited=True),
+    Hook("Stop", awaited=True),
+    Hook("PermissionRequest"),
+    Hook("PreCompact"),
+    # Codex always waits for this one, and warns of a longer timeout.
+    Hook("SessionEnd", awaited=True, seconds=3),
+)
+_LAST_WITHOUT_TRUST = (0, 125, 0)
+REVIEW = (
+    'Start codex, and at "Hooks need review" trust the agentgauge hooks. Until then it skips them.'
+)
+
+
+def table(root: Path) -> HookTable:
+    return HookTable(
+        file=root / "hooks.json",
+        toml_file=root / "config.toml",
+        hooks=_HOOKS,
+        background_since=(0, 148),
+        windows_shell="powershell",
+        next_step=REVIEW,
+        shift_warning="Your later hooks have moved up, so Codex will ask you to trust them again.",
+    )
+
+
+def distrusted(root: Path, hooks: Iterable[Placed], version: Version | None) -> list[str]:
+    """The events whose hook Codex will not run, each with the reason."""
+    if version and version <= _LAST_WITHOUT_TRUST:
+        return []
+    try:
+        states = tomllib.loads((root / "config.toml").read_text("utf-8-sig"))["hooks"]["state"]
+        by_place = {_real_key(key): dict(state) for key, state in states.items()}
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        by_place = {}
+    faults = []
+    for hook in hooks:
+        event = re.sub(r"(?<!^)(?=[A-Z])", "_", hook.event).lower()
+        state = by_place.get((hook.file.resolve(), event, str(hook.group), str(hook.position)), {})
+        if state.get("enabled") is False:
+            faults.append(f"{hook.event} (turned off)")
+        elif state.get("trusted_hash") != _hash(event, dict(hook.handler)):
+            faults.append(hook.event + (" (changed)" if "trusted_hash" in state else ""))
+    return faults
+
+
+def _real_key(key: str) -> tuple[object, ...]:
+    file, *place = key.rsplit(":", 3)
+    return Path(file).resolve(), *place
+
+
+def _hash(event: str, handler: dict[str, Any]) -> str:
+    defaults = {"async": False, "timeout": 1 if event in ("session_end", "interrupt") else 600}
+    identity = {"event_name": event, "hooks": [defaults | handler]}
+    text = json.dumps(
+        identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False, default=str
+    )
+    return f"sha256:{hashlib.sha256(text.encode('utf-8', 'replace')).hexdigest()}"

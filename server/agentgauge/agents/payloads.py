@@ -1,0 +1,22 @@
+"""What the hook keeps of the agents' payloads: ids, paths and states, never conversation.
+
+The hook imports this on every run, so it holds constants only.
+"""
+
+FIELDS = (
+    "hook_event_name",
+    "session_id",
+    "transcript_path",
+    "cwd",
+    "agent_id",
+    "model",
+    "source",
+    "trigger",
+    "notification_type",
+    "tool_name",
+    "rate_limits",
+)
+# Fields that are kept from inside another, under their own name.
+INNER_FIELDS = (("context_window", "context_window_size"), ("model", "id"))
+# Their hooks run under a server that all terminals share, and carry the first one's variables.
+SHARED_SERVERS = ("codex",)

@@ -1,0 +1,149 @@
+"""The monitor: a follower whose sessions go to the terminal, or into a pipe as JSON."""
+
+import asyncio
+import os
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.text import Text
+
+from agentgauge.agents import registry
+from agentgauge.cli import output, terminal
+from agentgauge.cli.table import session_lines
+from agentgauge.live.follower import Follower
+from agentgauge.live.replay import Replay
+from agentgauge.live.view import View
+from agentgauge.model.session import Session, Snapshot
+from agentgauge.model.text import printable
+from agentgauge.model.times import from_iso
+
+
+def show(
+    view: View, since: Callable[[float], float], as_json: bool, replay: Replay | None = None
+) -> None:
+    """Returns on `q`, Ctrl-C, a hang-up or a closed pipe."""
+    run = _stream if as_json or not sys.stdout.isatty() else _draw
+    with suppress(KeyboardInterrupt, asyncio.CancelledError):
+        asyncio.run(run(view, since, replay))
+
+
+async def _stream(view: View, since: Callable[[float], float], replay: Replay | None) -> None:
+    stop = terminal.stop_on_signals()
+    last: Snapshot | None = None
+
+    def publish(sessions: list[Session]) -> None:
+        nonlocal last
+        if (snapshot := view.snapshot(sessions)) != last:
+            try:
+                output.print_json(last := snapshot)
+            except OSError:
+                _discard_output()
+                stop()
+
+    follower = Follower(publish, output.warn, since, replay.agents if replay else registry.agents)
+    following = asyncio.create_task(follower.run())
+    await (replay.play() if replay else following)
+    follower.refresh(rescan=True)
+
+
+async def _draw(view: View, since: Callable[[float], float], replay: Replay | None) -> None:
+    stop = terminal.stop_on_signals()
+    console, changed = output.console(), asyncio.Event()
+    warnings: list[str] = []
+    agents = replay.agents if replay else registry.agents
+    follower = Follower(lambda _: changed.set(), warnings.append, since, agents)
+
+    def press(key: str) -> None:
+        if key in "qQ\x03\x04":
+            stop()
+        elif key == "a" and view.scope:
+            view.all_projects = not view.all_projects
+            changed.set()
+
+    follower.refresh()
+    tasks = [
+        asyncio.create_task(job) for job in (follower.run(), *([replay.play()] if replay else []))
+    ]
+    shown: object = None
+    try:
+        with (
+            terminal.keys(press, changed.set),
+            Live(console=console, screen=True, auto_refresh=False) as live,
+        ):
+            while True:
+                changed.clear()
+                snapshot = view.snapshot(follower.sessions or [])
+                lines = frame(
+                    snapshot, console, warnings[-1] if warnings else None, view.scope is not None
+                )
+                # Each frame overwrites the last in one write, and an unchanged one is not drawn.
+                if (lines, console.size) != shown:
+                    shown = (lines, console.size)
+                    live.update(Group(*lines), refresh=True)
+                timer = asyncio.get_running_loop().call_later(_next_tick(snapshot), changed.set)
+                await changed.wait()
+                timer.cancel()
+    except OSError:
+        # The terminal is gone, so there is nothing to restore.
+        _discard_output()
+    finally:
+        for task in tasks:
+            task.cancel()
+
+
+def frame(snapshot: Snapshot, console: Console, warning: str | None, has_scope: bool) -> list[Text]:
+    # The last column stays empty: some terminals wrap as soon as it is written.
+    width, height = max(1, console.width - 1), console.height
+    everywhere = snapshot.view.all_projects
+    room = max(1, height - 2 - bool(warning))
+    shown = _most_telling(snapshot.sessions, room)
+    lines = session_lines(shown, width, time.time(), everywhere) if shown else [_empty(everywhere)]
+    lines += [Text()] * (height - 1 - bool(warning) - len(lines))
+    if warning:
+        lines.append(Text(f"! {printable(warning)}", "yellow"))
+    lines.append(_footer(snapshot, len(snapshot.sessions) - len(shown), has_scope, width))
+    for line in lines:
+        line.truncate(width, overflow="ellipsis")
+    return lines[:height]
+
+
+def _most_telling(sessions: tuple[Session, ...], room: int) -> list[Session]:
+    """Short of room, finished subagents go first, then the others, then the end of the list."""
+
+    def worth(session: Session) -> int:
+        return 0 if session.parent is None else 1 if session.state in ("working", "waiting") else 2
+
+    kept = {session.id for session in sorted(sessions, key=worth)[:room]}
+    return [session for session in sessions if session.id in kept]
+
+
+def _empty(everywhere: bool) -> Text:
+    return Text(f"No sessions{'' if everywhere else ' in this project'} yet.", "dim")
+
+
+def _footer(snapshot: Snapshot, hidden: int, has_scope: bool, width: int) -> Text:
+    states = [session.state for session in snapshot.sessions if session.parent is None]
+    counts = [
+        f"{states.count(state)} {state}" for state in ("waiting", "working") if state in states
+    ]
+    left = " · ".join([f"+{hidden} more", *counts] if hidden else counts)
+    switch = "a this project  " if snapshot.view.all_projects else "a all projects  "
+    choices = [*([f"{switch}q quit"] if has_scope else []), "q quit", ""]
+    right = next((keys for keys in choices if len(left) + 2 + len(keys) <= width), "")
+    return Text(left + right.rjust(width - len(left)), "dim")
+
+
+def _next_tick(snapshot: Snapshot) -> float:
+    """Ages count in seconds only for a minute. Windows has no signal for a resize."""
+    now = time.time()
+    young = any(now - (from_iso(session.updated_at) or 0) < 60 for session in snapshot.sessions)
+    return 1 if young or os.name == "nt" else 10
+
+
+def _discard_output() -> None:
+    """Otherwise Python's last flush would fail, and say so."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

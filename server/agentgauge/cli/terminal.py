@@ -1,0 +1,74 @@
+"""Keys and signals for a command that runs until it is told to stop."""
+
+import asyncio
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+
+def stop_on_signals() -> Callable[[], object]:
+    """Makes Ctrl-C, a hang-up and SIGTERM cancel the current task. Returns what does that."""
+    task = asyncio.current_task()
+    assert task is not None
+
+    def stop() -> None:
+        if not task.cancelling():
+            task.cancel()
+
+    if sys.platform != "win32":
+        for number in (signal.SIGINT, signal.SIGHUP, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stop)
+    return stop
+
+
+if sys.platform == "win32":
+    import msvcrt
+
+    @contextmanager
+    def keys(press: Callable[[str], None], resized: Callable[[], None]) -> Iterator[None]:
+        async def poll() -> None:
+            while True:
+                while msvcrt.kbhit():
+                    press(msvcrt.getwch())
+                await asyncio.sleep(0.1)
+
+        polling = asyncio.create_task(poll())
+        try:
+            yield
+        finally:
+            polling.cancel()
+
+else:
+    import termios
+    import tty
+
+    @contextmanager
+    def keys(press: Callable[[str], None], resized: Callable[[], None]) -> Iterator[None]:
+        """Takes each key as it is pressed, unechoed, and puts the terminal back afterwards."""
+        loop = asyncio.get_running_loop()
+        loop.add_signal_handler(signal.SIGWINCH, resized)
+        if not (sys.stdin and sys.stdin.isatty()):
+            yield
+            return
+        terminal = sys.stdin.fileno()
+        modes = termios.tcgetattr(terminal)
+
+        def read() -> None:
+            try:
+                typed = os.read(terminal, 64)
+            except OSError:
+                typed = b""
+            # The end of input is a hang-up.
+            for key in typed.decode("ascii", "ignore") if typed else "q":
+                press(key)
+
+        tty.setcbreak(terminal)
+        loop.add_reader(terminal, read)
+        try:
+            yield
+        finally:
+            loop.remove_reader(terminal)
+            with suppress(termios.error):
+                termios.tcsetattr(terminal, termios.TCSAFLUSH, modes)

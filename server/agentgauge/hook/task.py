@@ -1,0 +1,84 @@
+"""Decides from marker files whether a project needs its monitor task looked at."""
+
+import json
+import os
+import time
+
+from agentgauge.config import places
+
+# A window that has not renewed its announcement for this long was killed.
+_STALE_SECONDS = 90
+
+
+def provide(folder: str, trust_variables: bool) -> None:
+    if os.environ.get("AGENTGAUGE_NO_TASK", "") not in ("", "0"):
+        return
+    folder = os.path.realpath(folder)
+    root = _announced_root(folder)
+    if root is None and trust_variables and _in_vs_code():
+        root = _repository_root(folder)
+    if root is not None and not _is_settled(root):
+        from agentgauge.setup import task
+
+        task.provide(root)
+
+
+def _announced_root(folder: str) -> str | None:
+    """The nearest workspace folder, of the VS Code windows that are open, that holds this one."""
+    windows = os.path.join(places.home(), places.WINDOWS)
+    roots: list[str] = []
+    for name in os.listdir(windows) if os.path.isdir(windows) else ():
+        window = _read(path := os.path.join(windows, name))
+        renewed = (places.stamp(path) or [0])[0] / 1e9
+        if window.get("runsTasks") and time.time() - renewed < _STALE_SECONDS and _lives(window):
+            folders = window.get("folders")
+            roots += folders if isinstance(folders, list) else []
+    inside = os.path.normcase(os.path.join(folder, ""))
+    holding = (
+        root for root in roots if inside.startswith(os.path.normcase(os.path.join(root, "")))
+    )
+    return max(holding, key=len, default=None)
+
+
+def _lives(window: dict[str, object]) -> bool:
+    # On Windows, os.kill would end the process.
+    if os.name != "nt" and isinstance(pid := window.get("pid"), int):
+        try:
+            os.kill(pid, 0)
+        except ProcessLookupError:
+            return False
+        except PermissionError:
+            return True
+    return True
+
+
+def _in_vs_code() -> bool:
+    """tmux replaces TERM_PROGRAM, and an extension's children have only the others."""
+    variables = os.environ
+    return variables.get("TERM_PROGRAM") == "vscode" or any(
+        n.startswith("VSCODE_") for n in variables
+    )
+
+
+def _repository_root(folder: str) -> str | None:
+    while not os.path.exists(os.path.join(folder, ".git")):
+        if (parent := os.path.dirname(folder)) == folder:
+            return None
+        folder = parent
+    return folder
+
+
+def _is_settled(root: str) -> bool:
+    """Whether the files that the last decision for this project rested on are as they were."""
+    marker = _read(os.path.join(places.home(), places.TASKS, places.file_name(root) + ".json"))
+    stamps = marker.get("stamps")
+    return isinstance(stamps, dict) and all(places.stamp(p) == was for p, was in stamps.items())
+
+
+def _read(path: str) -> dict[str, object]:
+    try:
+        with open(path, "rb") as file:
+            document = json.load(file)
+    except (OSError, ValueError):
+        return {}
+    return document if isinstance(document, dict) else {}

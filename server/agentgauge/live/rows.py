@@ -1,0 +1,133 @@
+"""Joins what the log, the hooks and the agent's processes say about each session."""
+
+from dataclasses import dataclass, field, replace
+
+from agentgauge.agents.base import Agent, Log, Presence
+from agentgauge.live import states
+from agentgauge.live.signals import Heard
+from agentgauge.live.tracker import Tracker
+from agentgauge.model.digest import Digest
+from agentgauge.model.events import Activity
+
+_CLOCK_SLACK = 300
+
+
+@dataclass
+class Row:
+    id: str
+    agent: Agent
+    log: Log | None
+    digest: Digest
+    presence: Presence
+    activity: Activity
+    updated: float
+    children: list["Row"] = field(default_factory=list)
+
+    @property
+    def own_id(self) -> str:
+        return self.id.partition(":")[2]
+
+    @property
+    def parent(self) -> str | None:
+        parent = f"{self.agent.name}:{self.digest.parent}"
+        return parent if self.digest.parent and parent != self.id else None
+
+
+def families(tracker: Tracker, now: float) -> list[Row]:
+    """The sessions that have no listed parent, each with its subagents."""
+    for agent in tracker.agents:
+        own = (known for known in tracker.followed.values() if known.agent is agent)
+        agent.compare({known.log.session: known.trail.digest for known in own if known.trail})
+    keys = tracker.followed.keys() | tracker.running.keys() | tracker.signals.heard.keys()
+    rows = {key: row for key in sorted(keys) if (row := _row(tracker, key, now))}
+    for row in rows.values():
+        if row.activity.detail == "permission":
+            _notice_answer(row, rows)
+        if row.parent in rows:
+            rows[row.parent].children.append(row)
+    roots = [row for row in rows.values() if row.parent not in rows]
+    for root in roots:
+        _settle_family(root)
+    return roots
+
+
+def _row(tracker: Tracker, key: str, now: float) -> Row | None:
+    known, heard = tracker.followed.get(key), tracker.signals.heard.get(key)
+    digest = known.trail.digest if known and known.trail else Digest()
+    # A file with no conversation in it, such as a list of summaries, is no session.
+    if not (
+        digest.updated_at or digest.activity or key in tracker.running or (heard and heard.has_turn)
+    ):
+        return None
+    agent, log = tracker.agent_of(key), known.log if known else None
+    digest = _with_signals(digest, heard) if heard else digest
+    seen = known or key in tracker.running
+    presence = agent.presence(key.partition(":")[2], digest, log) if seen else Presence()
+    if not (known or digest.project or presence.project):
+        return None
+    # One line from a clock that was wrong must not keep the session fresh for ever.
+    logged = digest.updated_at if (digest.updated_at or 0) < now + _CLOCK_SLACK else None
+    written = logged or (known.stamp.modified if known else presence.opened_at) or now
+    updated = max(written, (presence.activity.at if presence.activity else None) or 0)
+    activity = states.decide(digest, heard.claim if heard else None, presence, updated, now)
+    return Row(key, agent, log, digest, presence, activity, updated)
+
+
+def _with_signals(logged: Digest, heard: Heard) -> Digest:
+    """The log is the truth, and the hooks add what it lacks."""
+    said, window = heard.digest, heard.window
+    holds = (
+        window is not None
+        and (window.at or 0) >= (logged.resized_at or 0)
+        and (logged.model is None or window.model in (None, logged.model))
+    )
+    limits = filter(None, (logged.rate_limits, said.rate_limits))
+    return replace(
+        logged,
+        project=logged.project or said.project,
+        model=logged.model or said.model,
+        window=logged.window or (window.window if window and holds else None),
+        rate_limits=max(limits, key=lambda seen: seen.at or 0, default=None),
+        started_at=logged.started_at or said.started_at,
+        last_prompt_at=logged.last_prompt_at or said.last_prompt_at,
+        updated_at=max(logged.updated_at or 0, said.moved_at or 0) or None,
+    )
+
+
+def _notice_answer(row: Row, rows: dict[str, Row]) -> None:
+    """Some agents mark no answer to an approval, and show it only by starting the command."""
+    project, since = row.digest.project, row.activity.at
+    # A neighbour's command would look the same.
+    crowded = any(
+        other is not row
+        and (other.agent, other.digest.project) == (row.agent, project)
+        and states.is_busy(other.activity)
+        for other in rows.values()
+    )
+    if project and since and not crowded and row.agent.runs_command(row.own_id, since, project):
+        row.activity = Activity(since, "working")
+
+
+def _settle_family(row: Row) -> None:
+    """A subagent ends with its parent. A parent works or waits while its subagent does."""
+    for child in row.children:
+        if row.activity.state == "ended" and not child.presence.running:
+            child.activity = Activity(child.updated, "ended")
+        elif child.activity.state == "unknown" and row.presence.running:
+            busy = states.is_busy(row.activity)
+            child.activity = (busy and child.digest.activity) or child.activity
+        elif child.activity.state == "waiting" and _has_moved_on(row, child.activity):
+            child.activity = Activity(child.activity.at, "working")
+        _settle_family(child)
+    by_state = {child.activity.state: child.activity for child in row.children}
+    if "waiting" in by_state and row.activity.state not in ("waiting", "ended"):
+        row.activity = by_state["waiting"]
+    elif "working" in by_state and row.activity.state in ("idle", "unknown"):
+        row.activity = Activity(by_state["working"].at, "working")
+
+
+def _has_moved_on(parent: Row, waiting: Activity) -> bool:
+    """Whether nobody is being asked, by the parent's surface or its agent's own later word."""
+    if own := parent.presence.activity:
+        return own.state != "waiting" and (own.at or 0) >= (waiting.at or 0)
+    return (parent.presence.surface or parent.digest.surface) == "headless"

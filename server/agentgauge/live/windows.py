@@ -1,0 +1,85 @@
+"""Editor windows announce themselves in files, for the hook and for each other."""
+
+import logging
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+import psutil
+from msgspec import Struct
+
+from agentgauge.agents.files import entries
+from agentgauge.config import paths, places, storage
+
+_RENEW_SECONDS, _STALE_SECONDS = 30, 90
+_CLAIM_SECONDS = 86_400
+
+logger = logging.getLogger(__name__)
+
+
+class Window(Struct, frozen=True, kw_only=True, rename="camel"):
+    version: int = 1
+    pid: int
+    folders: tuple[str, ...]
+    runs_tasks: bool
+    focused: bool
+    focused_at: float
+
+
+class Announcer:
+    def __init__(self) -> None:
+        self._folder = paths.home() / places.WINDOWS
+        self._path = self._folder / f"{os.getpid()}.json"
+        self._window: Window | None = None
+        self._renewed = 0.0
+
+    def announce(self, window: Window) -> None:
+        if window == self._window and time.monotonic() - self._renewed < _RENEW_SECONDS:
+            return
+        self._window, self._renewed = window, time.monotonic()
+        try:
+            places.make_folder(places.WINDOWS)
+            storage.replace(self._path, msgspec.json.encode(window), durable=False)
+        except (OSError, ValueError) as error:
+            logger.info("Cannot announce this window: %s", error)
+
+    def withdraw(self) -> None:
+        with suppress(OSError):
+            self._path.unlink()
+
+    def is_in_front(self) -> bool:
+        """Whether this window has the focus or, when none has, had it last."""
+        windows = [*self._others(), *filter(None, [self._window])]
+        front = max(windows, key=lambda w: (w.focused, w.focused_at, w.pid), default=None)
+        return front is self._window
+
+    def _others(self) -> list[Window]:
+        windows = []
+        for entry in entries(self._folder):
+            window = storage.load(path := Path(entry.path), Window)
+            if window is None or path == self._path:
+                continue
+            with suppress(OSError):
+                if not psutil.pid_exists(window.pid):
+                    path.unlink()
+                elif time.time() - path.stat().st_mtime < _STALE_SECONDS:
+                    windows.append(window)
+        return windows
+
+
+def claim(key: str) -> bool:
+    """True for only the first window that asks. Focus can move between two windows' looks."""
+    # A full disk must not silence the alerts.
+    with suppress(OSError):
+        folder = places.make_folder("run", "alerts")
+        for entry in entries(folder):
+            with suppress(OSError):
+                if time.time() - entry.stat().st_mtime > _CLAIM_SECONDS:
+                    os.unlink(entry.path)
+        try:
+            Path(folder, places.file_name(key)).touch(0o600, exist_ok=False)
+        except FileExistsError:
+            return False
+    return True

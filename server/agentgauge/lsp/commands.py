@@ -1,0 +1,71 @@
+"""The actions behind workspace/executeCommand."""
+
+import asyncio
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from agentgauge.agents.registry import KINDS
+from agentgauge.live import destinations
+from agentgauge.lsp.server import GaugeServer, checked
+from agentgauge.model.errors import UserError
+
+
+class LocateArguments(Struct):
+    session: str
+    terminals: list[int] = []
+
+
+class HookArguments(Struct):
+    agents: list[str] = []
+
+
+def locate(ls: GaugeServer, *arguments: Any) -> Any:
+    wanted = checked(arguments[0] if arguments else None, LocateArguments)
+    session = destinations.root_of(wanted.session, ls.follower.refresh())
+    if session is None:
+        return {"kind": "elsewhere", "message": "That session is no longer listed."}
+    agent = ls.follower.agent_of(session.id)
+    in_window = ls.view.scope is None or ls.view.scope.holds(session.project)
+    found = destinations.locate(session, agent, ls.view.terminals, wanted.terminals, in_window)
+    return msgspec.to_builtins(found)
+
+
+def hook_status(ls: GaugeServer, *_: Any) -> Any:
+    from agentgauge.setup import hooks
+
+    agents = []
+    for installer in hooks.installers(ls.follower.settings):
+        try:
+            installed = bool(installer.installed())
+        except UserError:
+            installed = False
+        if installer.is_found:
+            agent = installer.agent
+            agents.append({"agent": agent.name, "label": agent.label, "installed": installed})
+    return {"agents": agents}
+
+
+async def install_hooks(ls: GaugeServer, *arguments: Any) -> Any:
+    from agentgauge.setup import outcomes
+
+    return await _change_hooks(outcomes.install, ls, arguments)
+
+
+async def uninstall_hooks(ls: GaugeServer, *arguments: Any) -> Any:
+    from agentgauge.setup import outcomes
+
+    return await _change_hooks(outcomes.uninstall, ls, arguments)
+
+
+async def _change_hooks(change: Any, ls: GaugeServer, arguments: tuple[Any, ...]) -> Any:
+    names = checked(arguments[0] if arguments else {}, HookArguments).agents
+    if unknown := set(names) - {kind.name for kind in KINDS}:
+        return {"messages": [], "faults": [f"{min(unknown)!r} is not an agent that we know."]}
+    try:
+        # Asking an agent for its version can take a second, and the gauge must go on.
+        outcome = await asyncio.to_thread(change, ls.follower.settings, names)
+    except UserError as error:
+        return {"messages": [], "faults": [str(error)]}
+    return {"messages": outcome.messages, "faults": outcome.faults}

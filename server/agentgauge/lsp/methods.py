@@ -1,0 +1,78 @@
+"""The methods that the server answers."""
+
+import time
+from typing import Any
+
+from lsprotocol import types
+from msgspec import UNSET, Struct, UnsetType
+
+from agentgauge.lsp import commands
+from agentgauge.lsp.server import GaugeServer, checked
+
+
+class ViewChange(Struct, rename="camel"):
+    pinned: str | UnsetType | None = UNSET
+    all_projects: bool | UnsetType = UNSET
+    active_pid: int | UnsetType | None = UNSET
+    focused: bool | UnsetType = UNSET
+    editing: bool = False
+
+
+def serve() -> None:
+    server = GaugeServer()
+    server.feature(types.INITIALIZE)(_initialize)
+    server.feature(types.INITIALIZED)(_initialized)
+    server.feature(types.SHUTDOWN)(_shutdown)
+    server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)(_folders_changed)
+    server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)(_configuration_changed)
+    server.feature("agentgauge/sessions")(_sessions)
+    server.feature("agentgauge/setView")(_set_view)
+    server.command("agentgauge.locate")(commands.locate)
+    server.command("agentgauge.hookStatus")(commands.hook_status)
+    server.command("agentgauge.addHooks")(commands.install_hooks)
+    server.command("agentgauge.removeHooks")(commands.uninstall_hooks)
+    try:
+        server.start_io()
+    finally:
+        server.announcer.withdraw()
+
+
+def _initialize(ls: GaugeServer, params: types.InitializeParams) -> None:
+    ls.meet(params.client_info)
+
+
+def _initialized(ls: GaugeServer, params: types.InitializedParams) -> None:
+    ls.start_following()
+
+
+def _shutdown(ls: GaugeServer, params: None) -> None:
+    ls.stop_following()
+
+
+def _folders_changed(ls: GaugeServer, params: types.DidChangeWorkspaceFoldersParams) -> None:
+    ls.set_scope()
+    ls.current()
+
+
+def _configuration_changed(ls: GaugeServer, params: types.DidChangeConfigurationParams) -> None:
+    if isinstance(params.settings, dict):
+        ls.follower.override(params.settings.get("agentgauge"))
+
+
+def _sessions(ls: GaugeServer, params: object) -> Any:
+    return ls.current()
+
+
+def _set_view(ls: GaugeServer, params: object) -> Any:
+    change, view = checked(params or {}, ViewChange), ls.view
+    if change.pinned is not UNSET:
+        view.pin(change.pinned)
+    if change.all_projects is not UNSET:
+        view.all_projects = change.all_projects
+    if change.active_pid is not UNSET and change.active_pid != view.active_pid:
+        view.active_pid, view.edited_at = change.active_pid, 0
+    if change.editing:
+        view.edited_at = time.time()
+    if change.focused is not UNSET:
+        ls.set_focused(change.focused)
+    return ls.current()

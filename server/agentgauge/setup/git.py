@@ -1,0 +1,63 @@
+"""Keeps a file of ours out of a repository, where an agent would commit it."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from agentgauge.live.scope import checkout_of
+from agentgauge.model.errors import UserError
+from agentgauge.setup import edits
+
+
+def is_tracked(file: Path) -> bool:
+    """Whether git tracks the file, or any link on the way to it."""
+    spellings = {file, Path(os.path.realpath(file))}
+    spellings |= {file.parent} if file.parent.is_symlink() else set()
+    return any(_lists(path) for path in spellings)
+
+
+def _lists(path: Path) -> bool:
+    checkout = checkout_of(path.parent)
+    if checkout is None:
+        return False
+    name = path.relative_to(checkout.root).as_posix()
+    command = ["git", "-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", "--", name]
+    # A hook that git started has variables that name another repository.
+    plain = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
+    try:
+        done = subprocess.run(
+            command,
+            cwd=checkout.root,
+            env=plain,
+            input=b"",
+            capture_output=True,
+            timeout=5,
+            check=True,
+        )
+    except (OSError, subprocess.SubprocessError) as error:
+        raise UserError(f"git cannot tell whether it tracks {path}: {error}") from None
+    return bool(done.stdout)
+
+
+def set_excluded(file: Path, excluded: bool) -> None:
+    checkout = checkout_of(file.parent)
+    if checkout is None:
+        return
+    name = file.relative_to(checkout.root).as_posix()
+    # Worktrees share the list, so each entry says whose it is.
+    comment = f"# agentgauge's monitor task in {str(checkout.root)!a}"
+    entry = f"{comment}\n/" + re.sub(r"[\\*?\[]", r"\\\g<0>", name) + "\n"
+    exclude = checkout.repository / "info/exclude"
+
+    def add(text: str) -> str:
+        apart = "\n" if text and not text.endswith("\n") else ""
+        return text if entry in text else text + apart + entry
+
+    def strip(text: str) -> str:
+        return text.replace(entry, "")
+
+    if excluded:
+        edits.put_in(exclude, add, strip)
+    else:
+        edits.take_out(exclude, strip)

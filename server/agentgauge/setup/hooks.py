@@ -1,0 +1,145 @@
+"""Installs and removes hooks, by each agent's table. What is installed is read from its files."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+from agentgauge.agents import registry
+from agentgauge.agents.base import Agent
+from agentgauge.agents.hooks import HookTable, Placed, Version
+from agentgauge.config.settings import Settings
+from agentgauge.model.errors import UserError
+from agentgauge.setup import commands, edits, json_hooks, status_line, toml_hooks
+from agentgauge.setup.edits import Change
+from agentgauge.setup.jsonc import Document
+
+_VERSION = re.compile(rb"(\d+)\.(\d+)\.(\d+)")
+
+
+class Installer:
+    """The hooks of one agent's folder."""
+
+    def __init__(self, agent: Agent, table: HookTable) -> None:
+        self.agent = agent
+        self.table = table
+
+    @property
+    def is_found(self) -> bool:
+        return self.agent.root.is_dir()
+
+    @cached_property
+    def version(self) -> Version | None:
+        """None where the agent is not on PATH, as when only its editor panel is installed."""
+        if program := shutil.which(self.agent.program):
+            with suppress(OSError, subprocess.SubprocessError):
+                command = [program, "--version"]
+                said = subprocess.run(
+                    command, input=b"", capture_output=True, timeout=20, check=True
+                )
+                if match := _VERSION.search(said.stdout):
+                    return tuple(map(int, match.groups()))
+        return None
+
+    def installed(self) -> list[Placed]:
+        return [hook for hook in self._everyones() if json_hooks.program_of(hook)]
+
+    def missing(self) -> list[str]:
+        """The events that have no working hook of ours."""
+        working = {hook.event for hook in self.installed() if not json_hooks.is_dead(hook)}
+        lacking = [hook for hook in self.table.hooks if hook.event not in working]
+        return [hook.event for hook in lacking if self._knows(hook.since)]
+
+    def install(self, with_status_line: bool = False, dry_run: bool = False) -> Change:
+        everyones, toml = self._everyones(), self.table.toml_file
+        homes = {hook.file for hook in self.installed() or everyones}
+        # Hooks in both files would bring a warning in every session.
+        if toml and homes == {toml}:
+            return edits.put_in(
+                toml, lambda text: toml_hooks.add(text, self._handlers()), toml_hooks.strip, dry_run
+            )
+
+        def add(text: str) -> str:
+            text = json_hooks.add(text, self._handlers())
+            has_ours = status_line.ours_in(Document(text))[0]
+            wanted = self.table.has_status_line and (with_status_line or has_ours)
+            return status_line.add(text, self._command) if wanted else text
+
+        return edits.put_in(self.table.file, add, _strip_json, dry_run)
+
+    def uninstall(self, dry_run: bool = False) -> list[Change]:
+        strips = {self.table.file: _strip_json, self.table.toml_file: toml_hooks.strip}
+        return [
+            edits.take_out(file, strip, dry_run)
+            for file, strip in strips.items()
+            if file and file.exists()
+        ]
+
+    def removal_moves_others(self) -> bool:
+        ours = {(hook.file, hook.event): (hook.group, hook.position) for hook in self.installed()}
+        return any(
+            (hook.group, hook.position) > ours[hook.file, hook.event]
+            for hook in self._everyones()
+            if (hook.file, hook.event) in ours
+        )
+
+    def _everyones(self) -> list[Placed]:
+        found: list[Placed] = []
+        for file in filter(None, (self.table.file, self.table.toml_file)):
+            with edits.explained(file):
+                text = edits.read(file) or ""
+                data = Document(text).data if file == self.table.file else toml_hooks.parse(text)
+            found += json_hooks.handlers_in(data, file)
+        return found
+
+    def _handlers(self) -> json_hooks.Handlers:
+        since = self.table.background_since
+        background = since == () or (since is not None and (self.version or ()) >= since)
+        unit = 1000 if self.table.timeout_unit == "milliseconds" else 1
+        command = self._command()
+        return {
+            hook.event: {"type": "command", "command": command, "timeout": hook.seconds * unit}
+            | ({"async": True} if background and not hook.awaited else {})
+            for hook in self.table.hooks
+            if self._knows(hook.since)
+        }
+
+    def _knows(self, since: Version) -> bool:
+        return not since or self.version is None or self.version >= since
+
+    def _command(self, option: str = "") -> str:
+        arguments = f"{self.agent.name} {option}".strip()
+        program = commands.stable_path(commands.HOOK)
+        return commands.command_line(program, arguments, self.table.windows_shell)
+
+
+def installers(settings: Settings, names: Sequence[str] = ()) -> list[Installer]:
+    """For the named agents, or for all. Folders that share a settings file get one."""
+    by_file: dict[str, Installer] = {}
+    for agent in registry.agents(settings):
+        if (not names or agent.name in names) and (table := agent.hook_table()):
+            by_file.setdefault(os.path.realpath(table.file), Installer(agent, table))
+    return list(by_file.values())
+
+
+def require_found(chosen: Iterable[Installer], names: Sequence[str]) -> list[Installer]:
+    """The agents that are here. We make no folder for one that is not."""
+    everyone = list(chosen)
+    found = [installer for installer in everyone if installer.is_found]
+    for name in dict.fromkeys(names):
+        if all(installer.agent.name != name for installer in found):
+            first = next(installer for installer in everyone if installer.agent.name == name)
+            # A program that has never run has no folder yet.
+            if shutil.which(first.agent.program) is None:
+                raise UserError(
+                    f"{first.agent.label} was not found: {first.agent.root} does not exist."
+                )
+            found.append(first)
+    return found
+
+
+def _strip_json(text: str) -> str:
+    return json_hooks.strip(status_line.strip(text))

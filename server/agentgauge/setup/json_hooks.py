@@ -1,0 +1,74 @@
+"""Our handlers in the `hooks` object of a JSON settings file."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from agentgauge.agents.hooks import Placed
+from agentgauge.setup import commands
+from agentgauge.setup.jsonc import Document
+
+Handlers = Mapping[str, Mapping[str, object]]
+
+
+def handlers_in(data: Any, file: Path = Path()) -> Iterator[Placed]:
+    """Everyone's handlers in parsed settings. The shape is the same in JSON and TOML."""
+    events = data.get("hooks")
+    for event, groups in events.items() if isinstance(events, dict) else ():
+        for number, group in enumerate(groups if isinstance(groups, list) else ()):
+            handlers = group.get("hooks") if isinstance(group, dict) else None
+            for position, handler in enumerate(handlers if isinstance(handlers, list) else ()):
+                if isinstance(handler, dict):
+                    yield Placed(file, event, number, position, handler)
+
+
+def ours_in(data: Any, file: Path = Path()) -> list[Placed]:
+    return [hook for hook in handlers_in(data, file) if program_of(hook)]
+
+
+def program_of(hook: Placed) -> str | None:
+    return commands.hook_program(hook.handler.get("command"))
+
+
+def is_dead(hook: Placed) -> bool:
+    return not commands.exists(program_of(hook) or "")
+
+
+def add(text: str, wanted: Handlers) -> str:
+    """Appends what is missing. A handler that works is never rewritten: Codex would distrust it."""
+    document = Document(text)
+    for event, handler in wanted.items():
+        present = [hook for hook in ours_in(document.data) if hook.event == event]
+        for hook in filter(is_dead, present):
+            route = ("hooks", event, hook.group, "hooks", hook.position, "command")
+            document = document.set(route, str(handler["command"]))
+        if not present:
+            document = _append(document, event, {"hooks": [handler]})
+    return document.text
+
+
+def strip(text: str) -> str:
+    document = Document(text)
+    while ours := ours_in(document.data):
+        hook = ours[-1]
+        events = document.data["hooks"]
+        route = ("hooks", hook.event, hook.group, "hooks", hook.position)
+        # A container goes too if our handler is all that it holds.
+        sizes = [len(events[hook.event][hook.group]["hooks"]), len(events[hook.event]), len(events)]
+        lengths = (5, 3, 2)
+        length = next((n for n, size in zip(lengths, sizes, strict=True) if size > 1), 1)
+        document = document.remove(route[:length])
+    return document.text
+
+
+def _append(document: Document, event: str, group: object) -> Document:
+    if "hooks" not in document.data:
+        return document.add((), {event: [group]}, "hooks")
+    events = document.data["hooks"]
+    if not isinstance(events, dict):
+        raise ValueError('"hooks" is not an object')
+    if event not in events:
+        return document.add(("hooks",), [group], event)
+    if not isinstance(events[event], list):
+        raise ValueError(f'"hooks.{event}" is not a list')
+    return document.add(("hooks", event), group)

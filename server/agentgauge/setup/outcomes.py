@@ -1,0 +1,89 @@
+"""`install` and `uninstall` over several agents, told as what the user should hear."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from agentgauge.config import paths
+from agentgauge.config.settings import Settings
+from agentgauge.model.errors import UserError
+from agentgauge.setup import hooks, task
+from agentgauge.setup.edits import Change
+
+
+@dataclass
+class Outcome:
+    """One agent's fault does not stop the others."""
+
+    messages: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+
+
+def install(
+    settings: Settings, names: Sequence[str], status_line: bool = False, dry_run: bool = False
+) -> Outcome:
+    outcome = Outcome()
+    found = hooks.require_found(hooks.installers(settings, names), names)
+    if not found:
+        outcome.messages.append("No agent was found. Start one once, then run this again.")
+    for installer in found:
+        label = installer.agent.label
+        try:
+            change = installer.install(status_line, dry_run)
+        except UserError as error:
+            outcome.faults.append(f"{label}: {error}")
+            continue
+        file = paths.shown(change.path)
+        if not change.is_real:
+            outcome.messages.append(f"{label}: the hooks are already in {file}.")
+            continue
+        outcome.changes.append(change)
+        outcome.messages.append(f"{label}: {'would add' if dry_run else 'added'} hooks to {file}.")
+        if installer.table.next_step and not dry_run:
+            outcome.messages.append(f"{label}: {installer.table.next_step}")
+    return outcome
+
+
+def uninstall(settings: Settings, names: Sequence[str], dry_run: bool = False) -> Outcome:
+    outcome = Outcome()
+    verb = "would remove" if dry_run else "removed"
+    chosen = hooks.installers(settings, names)
+    for installer in chosen:
+        label = installer.agent.label
+        try:
+            shifts = installer.removal_moves_others()
+            changes = [change for change in installer.uninstall(dry_run) if change.is_real]
+        except UserError as error:
+            outcome.faults.append(f"{label}: {error}")
+            continue
+        outcome.changes += changes
+        outcome.messages += (
+            f"{label}: {verb} the hooks from {paths.shown(c.path)}." for c in changes
+        )
+        if shifts and installer.table.shift_warning:
+            outcome.messages.append(f"{label}: {installer.table.shift_warning}")
+    if not names or not _others_have_hooks(settings, names):
+        _remove_tasks(outcome, verb, dry_run)
+    if not outcome.messages and not outcome.faults:
+        outcome.messages.append("Nothing is installed.")
+    return outcome
+
+
+def _others_have_hooks(settings: Settings, names: Sequence[str]) -> bool:
+    others = (one for one in hooks.installers(settings) if one.agent.name not in names)
+    try:
+        return any(installer.installed() for installer in others)
+    except UserError:
+        return True
+
+
+def _remove_tasks(outcome: Outcome, verb: str, dry_run: bool) -> None:
+    for root in task.projects():
+        try:
+            change = task.remove(root, for_good=False, dry_run=dry_run)
+        except UserError as error:
+            outcome.faults.append(str(error))
+            continue
+        if change.is_real:
+            outcome.changes.append(change)
+            outcome.messages.append(f"Task: {verb} the monitor from {paths.shown(change.path)}.")

@@ -1,0 +1,50 @@
+"""Puts our hook in front of the user's status line, the only place that is told the rate limits.
+
+The user's command stays in the file, inside ours, so that undoing this needs nothing remembered.
+"""
+
+import re
+from collections.abc import Callable
+
+from agentgauge.setup import commands
+from agentgauge.setup.jsonc import Document
+
+_KEY = "statusLine"
+_ROUTE = (_KEY, "command")
+# The newline ends a comment in their command. `cat` keeps it fed if our program has gone.
+_PIPED = re.compile(r"\{ (.+? --statusline-through) \|\| cat; \} \| \( (.*)\n\)", re.DOTALL)
+
+
+def ours_in(document: Document) -> tuple[str | None, str | None]:
+    """Our program, if it is there, and the user's own command, if they have one."""
+    line = document.data.get(_KEY)
+    command = line.get("command") if isinstance(line, dict) else None
+    if not isinstance(command, str):
+        return None, None
+    if (piped := _PIPED.fullmatch(command)) and (program := commands.hook_program(piped[1])):
+        return program, piped[2]
+    program = commands.hook_program(command)
+    return program, None if program else command
+
+
+def add(text: str, hook_command: Callable[[str], str]) -> str:
+    document = Document(text)
+    program, theirs = ours_in(document)
+    if program and commands.exists(program):
+        return text
+    if theirs and theirs.strip():
+        piped = f"{{ {hook_command('--statusline-through')} || cat; }} | ( {theirs}\n)"
+        return document.set(_ROUTE, piped).text
+    if program:
+        return document.set(_ROUTE, hook_command("--statusline")).text
+    if _KEY in document.data:
+        raise ValueError(f'"{_KEY}" has no command to pass the input on to')
+    return document.add((), {"type": "command", "command": hook_command("--statusline")}, _KEY).text
+
+
+def strip(text: str) -> str:
+    document = Document(text)
+    program, theirs = ours_in(document)
+    if program is None:
+        return text
+    return (document.remove([_KEY]) if theirs is None else document.set(_ROUTE, theirs)).text

@@ -1,0 +1,125 @@
+"""The monitor task: when a project gets one, and the record of what became of it."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from agentgauge.config import paths, places, settings, storage
+from agentgauge.model.errors import UserError
+from agentgauge.setup import edits, git, task_file
+from agentgauge.setup.edits import Change
+
+# `provided` by a hook, `added` by the user, `declined` by deleting it, or `skipped` for now.
+Status = Literal["provided", "added", "declined", "skipped"]
+
+
+class Marker(Struct, kw_only=True):
+    version: int = 1
+    root: str
+    status: Status
+    # The files that the status rests on. The hook does nothing while none has changed.
+    stamps: dict[str, list[int] | None]
+
+
+def file_of(root: Path) -> Path:
+    return root / ".vscode/tasks.json"
+
+
+def status_of(root: Path) -> Status | None:
+    marker = storage.load(_marker_file(root), Marker)
+    return marker.status if marker else None
+
+
+def projects() -> list[Path]:
+    """Those that we have put a task in."""
+    markers = (storage.load(file, Marker) for file in (paths.home() / places.TASKS).glob("*.json"))
+    return sorted(Path(m.root) for m in markers if m and m.status in ("provided", "added"))
+
+
+def provide(folder: str) -> None:
+    """For a hook. It writes once for each project, and after that only repairs."""
+    root = Path(folder)
+    with storage.lock(f"the task of {root}"):
+        status = status_of(root) or "skipped"
+        try:
+            status = (
+                _provide(root, status) if status != "declined" and _may_have_task(root) else status
+            )
+        finally:
+            # Also after a fault, which is then met once and not at every hook.
+            _record(root, status)
+
+
+def add(root: Path) -> Change:
+    if not root.is_dir():
+        raise UserError(f"{root} is not a folder.")
+    with storage.lock(f"the task of {root}"):
+        change = _put_in(root)
+        _record(root, "added")
+    return change
+
+
+def remove(root: Path, for_good: bool = True, dry_run: bool = False) -> Change:
+    """Unless it is for good, the project gets a task again once hooks are installed."""
+    file = file_of(root)
+    if dry_run:
+        return edits.take_out(file, task_file.strip, dry_run)
+    with storage.lock(f"the task of {root}"):
+        change = edits.take_out(file, task_file.strip)
+        git.set_excluded(file, False)
+        if for_good or not change.is_real:
+            _record(root, "declined")
+        else:
+            _marker_file(root).unlink(missing_ok=True)
+    return change
+
+
+def _may_have_task(root: Path) -> bool:
+    home, ours = (Path(os.path.realpath(path)) for path in (Path.home(), paths.home()))
+    wanted = settings.load()[0].task.enabled
+    return (
+        wanted and root.is_dir() and not home.is_relative_to(root) and not root.is_relative_to(ours)
+    )
+
+
+def _provide(root: Path, status: Status) -> Status:
+    file = file_of(root)
+    with edits.explained(file):
+        present = bool(task_file.programs(edits.read(file) or ""))
+    if status != "skipped" and not present:
+        git.set_excluded(file, False)
+        return "declined"
+    if git.is_tracked(file):
+        git.set_excluded(file, False)
+        return status
+    _put_in(root)
+    return ("added" if present else "provided") if status == "skipped" else status
+
+
+def _put_in(root: Path) -> Change:
+    file = file_of(root)
+    # Excluded first, so that there is no moment at which `git add` would take it.
+    if not file.exists():
+        git.set_excluded(file, True)
+    try:
+        return edits.put_in(file, task_file.add, task_file.strip)
+    finally:
+        git.set_excluded(file, edits.is_all_ours(file, task_file.strip))
+
+
+def _record(root: Path, status: Status) -> None:
+    file = file_of(root)
+    watched = [] if status == "declined" else [str(file), str(paths.settings_file())]
+    with suppress(UserError, ValueError):
+        watched += task_file.programs(edits.read(file) or "") if watched else []
+    marker = Marker(root=str(root), status=status, stamps={p: places.stamp(p) for p in watched})
+    places.make_folder(places.TASKS)
+    storage.replace(_marker_file(root), msgspec.json.encode(marker))
+
+
+def _marker_file(root: Path) -> Path:
+    return paths.home() / places.TASKS / f"{places.file_name(str(root))}.json"

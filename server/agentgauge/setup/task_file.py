@@ -1,0 +1,73 @@
+"""The monitor task in the text of a tasks.json."""
+
+import json
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from agentgauge.config import paths, schemas
+from agentgauge.setup import commands
+from agentgauge.setup.jsonc import Document
+
+_HOME = "${userHome}"
+_LABEL = "agentgauge monitor"
+
+
+def template() -> dict[str, Any]:
+    """With the path of our command, and no user name in it if it lies in the home folder."""
+    task: dict[str, Any] = json.loads(
+        (paths.bundled("tasks-templates") / "monitor.json").read_bytes()
+    )
+    program, home = Path(commands.stable_path(task["command"])), Path.home()
+    inside = program.is_relative_to(home)
+    task["command"] = f"{_HOME}/{program.relative_to(home).as_posix()}" if inside else str(program)
+    if fault := schemas.fault("task", task):
+        raise ValueError(f"our task template is damaged: {fault}")
+    return task
+
+
+def programs(text: str) -> list[str]:
+    """What our tasks in this text run."""
+    return [_program(task) for _, task in _ours(Document(text))]
+
+
+def add(text: str) -> str:
+    """Adds the task, or mends one whose command has gone. All else of it is the user's."""
+    document, task = Document(text), template()
+    if ours := _ours(document):
+        for number, present in ours:
+            if _runs_us(present) and not commands.exists(_program(present)):
+                document = document.set(("tasks", number, "command"), task["command"])
+        return document.text
+    if not document.data:
+        document = document.add((), "2.0.0", "version")
+    if "tasks" not in document.data:
+        return document.add((), [task], "tasks").text
+    if not isinstance(document.data["tasks"], list):
+        raise ValueError('"tasks" is not a list')
+    return document.add(("tasks",), task).text
+
+
+def strip(text: str) -> str:
+    document = Document(text)
+    for number, _ in reversed(_ours(document)):
+        document = document.remove(("tasks", number))
+    return document.text
+
+
+def _ours(document: Document) -> list[tuple[int, dict[str, Any]]]:
+    """Known by its label or, if the user has renamed it, by what it runs."""
+    tasks = document.data.get("tasks")
+    return [
+        (number, task)
+        for number, task in enumerate(tasks if isinstance(tasks, list) else ())
+        if isinstance(task, dict) and (task.get("label") == _LABEL or _runs_us(task))
+    ]
+
+
+def _runs_us(task: dict[str, Any]) -> bool:
+    monitors = isinstance(task.get("args"), list) and task["args"][:1] == ["monitor"]
+    return monitors and PureWindowsPath(_program(task)).stem == "agentgauge"
+
+
+def _program(task: dict[str, Any]) -> str:
+    return str(task.get("command")).replace(_HOME, str(Path.home()))
