@@ -5,9 +5,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import gauge
+from tests.benchmarks import gauge, hook
 
-SUITES = {"gauge": gauge.run}
+SUITES = {"gauge": gauge.run, "hook": hook.run}
 
 
 def main():

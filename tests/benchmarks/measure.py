@@ -34,6 +34,25 @@ def environment(home):
     return {"HOME": str(home), "PATH": f"{BIN}{os.pathsep}{os.defpath}", "LANG": "C.UTF-8"}
 
 
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+    output: bytes
+
+
+def cost(command, home, stdin=b"", **variables):
+    """CPU time, user and system, and peak memory of one run."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, env=environment(home) | variables, cwd=home, **pipes) as process:
+        process.stdin.write(stdin)
+        process.stdin.close()
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    assert process.returncode == 0, command
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, output)
+
+
 class Server:
     """The language server with no client library in between, so that only it is timed."""
 

@@ -1,0 +1,38 @@
+"""What the hook costs the agent that calls it."""
+
+import json
+import sys
+from statistics import median
+
+from tests.benchmarks import homes
+from tests.benchmarks.measure import BIN, Result, cost
+
+RUNS = 60
+
+
+def run(folder, options):
+    for name, size in (("1 KB", 0), ("100 MB", 10**8)):
+        home = folder / name
+        (home / "shop/.git").mkdir(parents=True)
+        log = homes.long_log(home, size)
+        cost(["git", "init", "--quiet", "shop"], home)
+        payload = {"session_id": log.session, "hook_event_name": "Stop", "cwd": str(home / "shop")}
+        stdin = json.dumps(payload | {"transcript_path": str(log.path)}).encode()
+        ours, bare = [], []
+        # Inside VS Code, where it also has to find that the project has its task.
+        for _ in range(RUNS):
+            ours.append(
+                cost(
+                    [BIN / "agentgauge-hook", "claude"], home, stdin, TERM_PROGRAM="vscode"
+                ).seconds
+            )
+            bare.append(cost([sys.executable, "-c", "pass"], home).seconds)
+        assert (home / "shop/.vscode/tasks.json").exists()
+        detail = f"{median(ours) * 1000:.1f} ms against {median(bare) * 1000:.1f} ms"
+        yield Result(
+            f"Hook CPU against bare Python, {name} log",
+            median(ours) / median(bare),
+            "x",
+            2.5,
+            detail,
+        )
