@@ -1,11 +1,19 @@
 import * as vscode from "vscode";
 import type { Context } from "./context";
+import { runDoctor } from "./ui/doctor";
+import { installHooks, uninstallHooks } from "./ui/hooks";
 import { reportingErrors } from "./ui/messages";
+import { openMonitor } from "./ui/monitor";
 import { showPicker } from "./ui/picker";
 
+/** The language client registers the server's commands too, so these must have other ids. */
 export function registerCommands(context: Context): vscode.Disposable[] {
   const commands: Record<string, () => unknown> = {
     "agentgauge.showSessions": () => showPicker(context),
+    "agentgauge.openMonitor": () => openMonitor(),
+    "agentgauge.installHooks": () => installHooks(context),
+    "agentgauge.uninstallHooks": () => uninstallHooks(context),
+    "agentgauge.runDoctor": () => runDoctor(context),
     "agentgauge.restartServer": () => context.server.restart(),
     "agentgauge.showLogs": () => context.log.show(),
   };

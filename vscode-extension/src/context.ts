@@ -1,38 +1,52 @@
 import * as vscode from "vscode";
+import { Newcomers } from "./newcomers";
 import { Server } from "./server/server";
 import * as settings from "./settings";
-import { showFailure } from "./ui/messages";
+import { Throttle } from "./throttle";
+import { showAlert } from "./ui/alerts";
+import { offerHooks } from "./ui/hooks";
+import { reportingErrors, showFailure } from "./ui/messages";
+import { offerMonitor } from "./ui/monitor";
 import { StatusBar } from "./ui/statusBar";
 import { Terminals } from "./ui/terminals";
 
 /** Ages are shown to the minute, and grow while the server has nothing new to send. */
 const AGE_REFRESH_MS = 15_000;
+const EDITING_PERIOD_MS = 3000;
 
 /** Owns everything that lives as long as the window, and wires it together. */
 export class Context implements vscode.Disposable {
   private readonly disposables: vscode.Disposable[] = [];
   private readonly redraw = this.own(new vscode.EventEmitter<void>());
   private readonly statusBar = this.own(new StatusBar());
+  private readonly editing = new Throttle(EDITING_PERIOD_MS);
 
   readonly log = this.own(vscode.window.createOutputChannel("agentgauge", { log: true }));
+  readonly doctorOutput = this.own(vscode.window.createOutputChannel("agentgauge doctor"));
+  readonly newcomers: Newcomers;
   readonly terminals = this.own(new Terminals());
   readonly server = this.own(new Server(this.log));
   /** Fires when whatever shows sessions is out of date. */
   readonly onRedraw = this.redraw.event;
 
-  constructor() {
+  constructor(globalState: vscode.Memento) {
+    this.newcomers = new Newcomers(globalState);
     const clock = setInterval(() => this.redraw.fire(), AGE_REFRESH_MS);
     this.disposables.push(
       new vscode.Disposable(() => clearInterval(clock)),
       this.onRedraw(() => this.statusBar.draw(this.server.status)),
+      this.onRedraw(() => reportingErrors(() => offerHooks(this))),
       this.server.onStatus(() => this.redraw.fire()),
       this.server.onFailure(showFailure),
+      this.server.onAlert((alert) => reportingErrors(() => showAlert(this, alert))),
+      this.server.onTaskAdded((folder) => reportingErrors(() => offerMonitor(folder))),
       this.server.onReady(() => {
         this.sendOverrides();
         this.sendAttention();
       }),
       this.terminals.onActiveChanged(() => this.sendAttention()),
       vscode.window.onDidChangeWindowState(() => this.sendAttention()),
+      vscode.window.onDidChangeTextEditorSelection(({ kind }) => this.sendEditing(kind)),
       vscode.workspace.onDidChangeConfiguration((change) => {
         if (change.affectsConfiguration(settings.SERVER_PATH)) {
           this.server.restart();
@@ -63,5 +77,13 @@ export class Context implements vscode.Disposable {
       activePid: this.terminals.activePid,
       focused: vscode.window.state.focused,
     });
+  }
+
+  /** An agent that edits an open file moves the selection too, but not by key or mouse. */
+  private sendEditing(kind: vscode.TextEditorSelectionChangeKind | undefined): void {
+    const { Keyboard, Mouse } = vscode.TextEditorSelectionChangeKind;
+    if ((kind === Keyboard || kind === Mouse) && this.editing.allows(performance.now())) {
+      this.server.setView({ editing: true });
+    }
   }
 }

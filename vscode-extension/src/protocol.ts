@@ -4,6 +4,8 @@ export const VERSION = 1;
 
 export interface Notifications {
   "agentgauge/sessionsChanged": Snapshot;
+  "agentgauge/alert": Alert;
+  "agentgauge/taskAdded": { folder: string };
 }
 
 export interface Requests {
@@ -14,6 +16,9 @@ export interface Requests {
 /** These go through `workspace/executeCommand`. The language client registers their names. */
 export interface Commands {
   "agentgauge.locate": { argument: { session: string; terminals: number[] }; result: Destination };
+  "agentgauge.hookStatus": { argument: undefined; result: { agents: HookStatus[] } };
+  "agentgauge.addHooks": { argument: { agents: string[] }; result: Outcome };
+  "agentgauge.removeHooks": { argument: { agents: string[] }; result: Outcome };
 }
 
 export interface Snapshot {
@@ -93,6 +98,26 @@ export interface View {
   allProjects?: boolean;
   activePid?: number | null;
   focused?: boolean;
+  editing?: boolean;
+}
+
+export type AlertKind = "waiting" | "finished" | "failed" | "critical";
+
+export interface Alert {
+  kind: AlertKind;
+  session: string;
+  message: string;
+}
+
+export interface HookStatus {
+  agent: string;
+  label: string;
+  installed: boolean;
+}
+
+export interface Outcome {
+  messages: string[];
+  faults: string[];
 }
 
 export type Destination = { message: string } & (
@@ -110,4 +135,5 @@ export type Destination = { message: string } & (
 
 export interface Overrides {
   thresholds: { warn: number | null; critical: number | null };
+  alerts: Record<AlertKind | "desktop", boolean | null>;
 }

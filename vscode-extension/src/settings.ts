@@ -17,5 +17,12 @@ export function overrides(): Overrides {
       warn: section.get("thresholds.warn", null),
       critical: section.get("thresholds.critical", null),
     },
+    alerts: {
+      waiting: section.get("alerts.waiting", null),
+      finished: section.get("alerts.finished", null),
+      failed: section.get("alerts.failed", null),
+      critical: section.get("alerts.critical", null),
+      desktop: section.get("alerts.desktop", null),
+    },
   };
 }

@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { type LanguageClient, ShowMessageNotification } from "vscode-languageclient/node";
 import {
+  type Alert,
   type Commands,
   type Notifications,
   type Overrides,
@@ -25,6 +26,8 @@ export class Server implements vscode.Disposable {
   private readonly statusChanged = new vscode.EventEmitter<void>();
   private readonly ready = new vscode.EventEmitter<void>();
   private readonly failed = new vscode.EventEmitter<string>();
+  private readonly alerted = new vscode.EventEmitter<Alert>();
+  private readonly taskAdded = new vscode.EventEmitter<string>();
   private connection: Connection | undefined;
   private crashes = new Crashes();
   /** Starts and stops run one at a time: two clients cannot register the same commands. */
@@ -37,6 +40,9 @@ export class Server implements vscode.Disposable {
   /** Fires for each new process, which knows nothing of the window yet. */
   readonly onReady = this.ready.event;
   readonly onFailure = this.failed.event;
+  readonly onAlert = this.alerted.event;
+  /** Fires with the workspace folder that a hook has given its monitor task. */
+  readonly onTaskAdded = this.taskAdded.event;
 
   constructor(private readonly log: vscode.LogOutputChannel) {}
 
@@ -68,12 +74,21 @@ export class Server implements vscode.Disposable {
     command: C,
     argument: Commands[C]["argument"],
   ): Promise<Commands[C]["result"]> {
-    return this.send("workspace/executeCommand", { command, arguments: [argument] });
+    return this.send("workspace/executeCommand", {
+      command,
+      arguments: argument ? [argument] : [],
+    });
   }
 
   dispose(): void {
     this.stop();
-    vscode.Disposable.from(this.statusChanged, this.ready, this.failed).dispose();
+    vscode.Disposable.from(
+      this.statusChanged,
+      this.ready,
+      this.failed,
+      this.alerted,
+      this.taskAdded,
+    ).dispose();
   }
 
   private get client(): LanguageClient | undefined {
@@ -117,6 +132,8 @@ export class Server implements vscode.Disposable {
     const connection = new Connection(found.command, this.log);
     this.connection = connection;
     this.listen(connection, "agentgauge/sessionsChanged", (snapshot) => this.receive(snapshot));
+    this.listen(connection, "agentgauge/alert", (alert) => this.alerted.fire(alert));
+    this.listen(connection, "agentgauge/taskAdded", ({ folder }) => this.taskAdded.fire(folder));
     connection.client.onNotification(ShowMessageNotification.type, showServerMessage);
 
     const answered = await connection.start();

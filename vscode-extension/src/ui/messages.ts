@@ -9,6 +9,22 @@ export function showInformation(message: string): void {
   void vscode.window.showInformationMessage(asMessage(message));
 }
 
+export type Severity = "information" | "warning" | "error";
+
+/** Resolves to whether the first button was pressed, which may be never. */
+export async function offer(
+  severity: Severity,
+  message: string,
+  ...buttons: [string, ...string[]]
+): Promise<boolean> {
+  const show = {
+    information: vscode.window.showInformationMessage,
+    warning: vscode.window.showWarningMessage,
+    error: vscode.window.showErrorMessage,
+  }[severity];
+  return (await show(asMessage(message), ...buttons)) === buttons[0];
+}
+
 export function showServerMessage({ type, message }: ShowMessageParams): void {
   if (type === MessageType.Error) {
     void vscode.window.showErrorMessage(asMessage(message));

@@ -1,0 +1,41 @@
+import { basename } from "node:path";
+import * as vscode from "vscode";
+import { program } from "../server/program";
+import { offer } from "./messages";
+
+/** Also the label of the task, and so the name of its terminal. */
+const NAME = "agentgauge monitor";
+
+export function openMonitor(preserveFocus = false): void {
+  (runningMonitor() ?? startMonitor()).show(preserveFocus);
+}
+
+/** The editor starts a new task only at the next reload, and only if automatic tasks are on. */
+export async function offerMonitor(folder: string): Promise<void> {
+  const message = `agentgauge added its monitor task to ${basename(folder)}. It starts when the folder next opens, if you allow automatic tasks.`;
+  if (!runningMonitor() && (await offer("information", message, "Start Monitor Now"))) {
+    openMonitor(true);
+  }
+}
+
+function runningMonitor(): vscode.Terminal | undefined {
+  const named = vscode.window.terminals.filter(({ name }) => name === NAME);
+  // Ours closes with its process, but a task's terminal stays open after the task has ended.
+  const ours = named.find(({ creationOptions }) => creationOptions.isTransient);
+  const taskRuns = vscode.tasks.taskExecutions.some(({ task }) => task.name === NAME);
+  return ours ?? (taskRuns ? named.at(-1) : undefined);
+}
+
+function startMonitor(): vscode.Terminal {
+  const folders = vscode.workspace.workspaceFolders ?? [];
+  return vscode.window.createTerminal({
+    name: NAME,
+    iconPath: new vscode.ThemeIcon("pulse"),
+    shellPath: program(),
+    // The monitor shows either the project that it starts in, or all.
+    shellArgs: folders.length === 1 ? ["monitor"] : ["monitor", "--all"],
+    cwd: folders[0]?.uri,
+    // Otherwise it would come back after a reload, beside the task's.
+    isTransient: true,
+  });
+}
