@@ -53,7 +53,8 @@ def hook_program(command: object) -> str | None:
 
 
 def exists(program: str) -> bool:
-    return shutil.which(os.path.expandvars(os.path.expanduser(program))) is not None
+    """Its quotes are gone by now, so a `$` in it may or may not have been meant as a variable."""
+    return any(map(shutil.which, (program, os.path.expandvars(os.path.expanduser(program)))))
 
 
 def _user_scheme() -> str:
