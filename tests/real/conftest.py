@@ -19,6 +19,7 @@ from tests.real.harness.editor import Editor
 from tests.real.harness.machine import Machine
 from tests.real.harness.terminals import TmuxTerminal
 from tests.real.harness.waiting import TIMEOUT
+from tests.real.harness.watch import Watch
 
 
 def pytest_configure():
@@ -86,6 +87,13 @@ def tmux(machine, project, output):
     yield open_terminal
     for number, terminal in enumerate(terminals, 1):
         (output / f"tmux-{number}.txt").write_text(terminal.screen())
+
+
+@pytest.fixture
+def watch(machine, project, output):
+    watch = Watch(machine, project, output)
+    yield watch
+    watch.close()
 
 
 @pytest.fixture(scope="session")

@@ -2,12 +2,14 @@
 
 import itertools
 import json
+import re
 import shlex
 import threading
 import time
 from abc import ABC, abstractmethod
 
 from tests.real.harness import anthropic_api, isolation, programs, responses_api
+from tests.real.harness.json_lines import JsonLines
 from tests.real.harness.machine import read_json, update_json
 from tests.real.harness.waiting import wait_for
 
@@ -20,6 +22,8 @@ class Agent(ABC):
     program: str
     # What is on the screen once it takes input.
     ready: str
+    # What is on the screen while it asks to run a command.
+    asking: str
     interactive_arguments = ()
     headless_arguments = ()
 
@@ -34,6 +38,10 @@ class Agent(ABC):
     @abstractmethod
     def script_answer(self, prompt, answer, tokens, hold=None):
         """The reply to this prompt leaves `tokens` in the context, as the agent counts them."""
+
+    @abstractmethod
+    def script_approval(self, prompt, command, answer, hold=None):
+        """Meets the prompt with a command that needs approval, and its result with the answer."""
 
     @abstractmethod
     def session_ids(self):
@@ -75,9 +83,7 @@ class Chat:
         self.confirm()
 
     def confirm(self):
-        # Agents take a quick Enter for part of a paste, or ignore it in a dialog that just opened.
-        time.sleep(0.5)
-        self.terminal.press("Enter")
+        self._answer("Enter")
 
     def begin_turn(self, prompt, tokens):
         """Leaves the agent working, and returns the function that lets it finish."""
@@ -94,12 +100,48 @@ class Chat:
     def turn(self, prompt, tokens):
         self.begin_turn(prompt, tokens)()
 
+    def stop_at_approval(self, prompt, command):
+        """Leaves the agent asking. After a yes it works until the returned function is called."""
+        hold, answer = threading.Event(), self.agent.next_answer()
+        self.agent.script_approval(prompt, command, answer, hold)
+        self.send(prompt)
+        self.terminal.wait_for(self.agent.asking)
+
+        def finish():
+            hold.set()
+            self.terminal.wait_for(answer)
+
+        return finish
+
+    def choose(self, option):
+        """Moves down one of Codex's menus to this option, and takes it."""
+        selected = re.compile(rf"› *\d\. {re.escape(option)}")
+
+        def step():
+            before = self.terminal.screen()
+            if not selected.search(before):
+                self._answer("Down")
+                wait_for(lambda: self.terminal.screen() != before, before)
+            return selected.search(self.terminal.screen())
+
+        wait_for(step, self.terminal.screen)
+        self.confirm()
+
+    def refuse(self):
+        self._answer("Escape")
+
+    def _answer(self, key):
+        # Agents take a quick key for part of a paste, or ignore it in a dialog that just opened.
+        time.sleep(0.5)
+        self.terminal.press(key)
+
 
 class Claude(Agent):
     """Its default model counts its percentage against 400,000 tokens, and compacts at 367,000."""
 
     program = "claude"
     ready = "? for shortcuts"
+    asking = "Do you want to proceed?"
     headless_arguments = ("--print",)
 
     def __init__(self, machine):
@@ -121,8 +163,8 @@ class Claude(Agent):
             "customApiKeyResponses": {"approved": [KEY[-20:]], "rejected": []},
         }
         update_json(self._state, past_first_run)
-        settings = {"permissions": {"defaultMode": "default"}}
-        update_json(machine.home / ".claude/settings.json", settings)
+        self.settings = machine.home / ".claude/settings.json"
+        update_json(self.settings, {"permissions": {"defaultMode": "default"}})
 
     def trust(self, project):
         projects = read_json(self._state).get("projects", {})
@@ -132,9 +174,20 @@ class Claude(Agent):
     def script_answer(self, prompt, answer, tokens, hold=None):
         self._script(prompt, anthropic_api.text(answer), tokens, hold)
 
-    def script_command(self, prompt, command, tokens):
+    def script_command(self, prompt, command, tokens, hold=None):
         """Answers the prompt with a shell command. Its result is the prompt "tool_result"."""
-        self._script(prompt, anthropic_api.tool("Bash", command=command), tokens)
+        self._script(prompt, anthropic_api.tool("Bash", command=command), tokens, hold)
+
+    def script_approval(self, prompt, command, answer, hold=None):
+        self.script_command(prompt, command, 20_000)
+        # Unlike "tool_result", the call's id cannot match the refusal of an earlier call.
+        self.script_answer(self.api.script[-1].blocks[0]["id"], answer, 24_000, hold)
+
+    def start_as_panel(self, project):
+        options = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
+        options += ["--permission-prompt-tool", "stdio"]
+        env = self.machine.env | {"CLAUDE_CODE_ENTRYPOINT": "claude-vscode"}
+        return JsonLines([self.program, *options], project, env)
 
     def _script(self, prompt, block, tokens, hold=None):
         usage = anthropic_api.Usage(input=5, cache_write=995, cache_read=tokens - 1000, output=40)
@@ -162,6 +215,7 @@ class Codex(Agent):
 
     program = "codex"
     ready = "GPT-6.2-Sol default"
+    asking = "Would you like to run the following command?"
     # Without this, its default, sessions run in a background server that outlives the terminal.
     interactive_arguments = ("--no-daemon",)
     headless_arguments = ("exec",)
@@ -170,20 +224,48 @@ class Codex(Agent):
         super().__init__(machine)
         self.api = responses_api.Mock({})
         machine.env["MOCK_KEY"] = KEY
-        self._config = machine.home / ".codex/config.toml"
-        self._config.parent.mkdir()
-        self._config.write_text(_CODEX_CONFIG.format(port=self.api.start()))
+        self.config = machine.home / ".codex/config.toml"
+        self.config.parent.mkdir()
+        self.config.write_text(_CODEX_CONFIG.format(port=self.api.start()))
 
     def trust(self, project):
-        with self._config.open("a") as config:
+        with self.config.open("a") as config:
             config.write(f'\n[projects.{json.dumps(str(project))}]\ntrust_level = "trusted"\n')
 
     def script_answer(self, prompt, answer, tokens, hold=None):
-        reply = responses_api.Reply([responses_api.say(answer)], (tokens - 40, 0, 40, 0), hold=hold)
+        self._script(prompt, _codex_reply(responses_api.say(answer), tokens, hold))
+
+    def script_approval(self, prompt, command, answer, hold=None):
+        code = _CODEX_SCRIPT.replace("COMMAND", json.dumps(command))
+        call = _codex_reply(responses_api.freeform("exec", code), 20_000)
+        self._script(prompt, call, _codex_reply(responses_api.say(answer), 24_000, hold))
+
+    def start_and_trust_hooks(self, terminal, arguments=None):
+        arguments = self.interactive_arguments if arguments is None else arguments
+        terminal.run(shlex.join([self.program, *arguments]))
+        terminal.wait_for("Hooks need review")
+        chat = Chat(self, terminal)
+        chat.choose("Trust all and continue")
+        wait_for(lambda: not terminal.shows("Hooks need review"), terminal.screen)
+        return self.attach(terminal)
+
+    def own_list_of_hooks(self, project):
+        """Each hook's command and trust, in the words of Codex itself."""
+        server = JsonLines([self.program, "app-server"], project, self.machine.env)
+        server.send(id=1, method="initialize", params={"clientInfo": {"name": "t", "version": "1"}})
+        server.receive(id=1)
+        server.send(method="initialized")
+        server.send(id=2, method="hooks/list", params={"cwds": [str(project)]})
+        [listed] = server.receive(id=2)["result"]["data"]
+        server.close()
+        assert listed["errors"] == listed["warnings"] == []
+        return [(hook["command"], hook["trustStatus"]) for hook in listed["hooks"]]
+
+    def _script(self, prompt, *replies):
         cue = json.dumps(prompt)[1:-1]
         self.api.titles.setdefault(cue, prompt)
         # A new dict, because the mock's threads may be reading the old one.
-        self.api.script = self.api.script | {cue: [reply]}
+        self.api.script = self.api.script | {cue: list(replies)}
 
     def session_ids(self):
         return list(
@@ -202,11 +284,24 @@ class Codex(Agent):
     def close(self):
         self.api.stop()
         # The background server keeps its sockets outside the home, whatever TMPDIR says.
-        for link in self._config.parent.glob("app-server-*/*.sock"):
+        for link in self.config.parent.glob("app-server-*/*.sock"):
             socket = link.resolve()
             socket.unlink(missing_ok=True)
             socket.with_suffix(".lock").unlink(missing_ok=True)
 
+
+def _codex_reply(item, tokens, hold=None):
+    return responses_api.Reply([item], (tokens - 40, 0, 40, 0), hold=hold)
+
+
+# By default Codex would go back to the model after some seconds, with the command still running.
+_CODEX_SCRIPT = """\
+// @exec: {"yield_time_ms": 600000}
+let run = await tools.exec_command(
+  {cmd: COMMAND, sandbox_permissions: "require_escalated", justification: "May I?"});
+while (run.session_id) run = await tools.write_stdin({session_id: run.session_id, chars: ""});
+text(run.output);
+"""
 
 _CODEX_CONFIG = """\
 model = "gpt-6.2-sol"

@@ -39,8 +39,12 @@ class CodeServer:
         self._extensions = extensions
         self._data = machine.folder / "editor"
         self.logs = self._data / "logs"
-        update_json(self._data / "User/settings.json", _USER_SETTINGS)
+        self.configure_user(_USER_SETTINGS)
         self.configure({})
+
+    def configure_user(self, settings):
+        """For the editor's own settings that a machine cannot set."""
+        update_json(self._data / "User/settings.json", settings)
 
     def configure(self, settings):
         """Writes the machine's settings, which take every scope that the extension uses."""

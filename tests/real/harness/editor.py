@@ -1,8 +1,10 @@
 """The editor's window, as a user sees it."""
 
 import re
+from contextlib import contextmanager, suppress
 from urllib.parse import urlencode
 
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 from tests.real.harness import isolation
@@ -26,6 +28,32 @@ class Editor:
             self.page.get_by_role("button", name=re.compile("No, I don't")).click()
         expect(self.page.locator(".explorer-folders-view")).to_be_visible()
 
+    def reload(self):
+        self.page.reload()
+        expect(self.page.locator(".explorer-folders-view")).to_be_visible()
+
+    def notification(self, text):
+        return self.notifications.filter(has_text=text)
+
+    @contextmanager
+    def notification_list(self):
+        """A toast goes after some seconds, but the list keeps it until it is answered."""
+        centre = self.page.locator(".notifications-center")
+        self.run_command("Notifications: Show Notifications")
+        expect(centre).to_be_visible()
+        yield centre.locator(".notification-list-item")
+        # It closes by itself with its last notification.
+        if centre.is_visible():
+            centre.get_by_label("Hide Notifications").click()
+
+    def answer(self, text, button):
+        with self.notification_list() as listed:
+            listed.filter(has_text=text).get_by_role("button", name=button).click()
+            expect(listed.filter(has_text=text)).to_have_count(0)
+
+    def decline_hooks(self):
+        self.answer("Add agentgauge's hooks", "No Thanks")
+
     def language_server(self, besides=()):
         def find():
             return isolation.matching(lambda p: p.cmdline()[-1:] == ["lsp"] and p not in besides)
@@ -34,9 +62,18 @@ class Editor:
         return process
 
     def run_command(self, title):
-        self.page.keyboard.press("F1")
-        self.page.locator(".quick-input-box input").fill(f">{title}")
-        self.page.locator(".quick-input-list").get_by_text(title, exact=True).first.click()
+        def run():
+            # An open palette does not learn of commands that the editor registers as it starts.
+            with suppress(PlaywrightTimeout):
+                self.page.keyboard.press("F1")
+                self.page.locator(".quick-input-box input").fill(f">{title}", timeout=5000)
+                row = self.page.locator(".quick-input-list").get_by_text(title, exact=True).first
+                row.wait_for(timeout=5000)
+                return row
+            self.page.keyboard.press("Escape")
+            return None
+
+        wait_for(run, f"There is no command {title!r}.").click()
 
     def new_terminal(self):
         shown = self.page.locator(".terminal-wrapper.active")

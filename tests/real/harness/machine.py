@@ -34,6 +34,8 @@ class Machine:
         self.server = home / ".local/bin/agentgauge"
         self.server.parent.mkdir(parents=True)
         self.server.symlink_to(programs.server())
+        self.hook = self.server.with_name("agentgauge-hook")
+        self.hook.symlink_to(programs.server().with_name(self.hook.name))
 
     def add_program(self, path):
         (self.bin / path.name).symlink_to(path)
@@ -45,7 +47,10 @@ class Machine:
         self.run("git", *author, "commit", "--allow-empty", "--message=Start", cwd=folder)
         return folder
 
-    def run(self, *command, cwd=None):
+    def agentgauge(self, *arguments, status=0):
+        return self.run(self.server, *arguments, status=status)
+
+    def run(self, *command, cwd=None, status=0):
         done = subprocess.run(
             command,
             cwd=cwd or self.home,
@@ -55,7 +60,7 @@ class Machine:
             text=True,
             timeout=TIMEOUT,
         )
-        assert done.returncode == 0, f"{command} failed:\n{done.stdout}\n{done.stderr}"
+        assert done.returncode == status, f"{command} failed:\n{done.stdout}\n{done.stderr}"
         return done.stdout
 
 

@@ -1,0 +1,196 @@
+"""After `agentgauge install`, the real agents run our hooks and keep what is their user's."""
+
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.real.harness.machine import update_json
+from tests.real.harness.waiting import wait_for
+from tests.real.harness.watch import hook_events
+
+in_both_codex_modes = pytest.mark.parametrize(
+    "arguments", [[], ["--no-daemon"]], ids=["background-server", "no-daemon"]
+)
+
+
+def answer_yes_then_no(chat, watch, project):
+    finish = chat.stop_at_approval("Mark it as fixed", "touch fixed.txt")
+    watch.expect("waiting", "permission")
+    chat.confirm()
+    watch.expect("working")
+    finish()
+    watch.expect("idle")
+    assert (project / "fixed.txt").exists()
+
+    chat.stop_at_approval("Mark it as shipped", "touch shipped.txt")
+    watch.expect("waiting", "permission")
+    chat.refuse()
+    watch.expect("idle", "interrupted")
+    assert not (project / "shipped.txt").exists()
+
+
+def test_claude_waits_at_a_prompt(claude, machine, project, tmux, watch):
+    machine.agentgauge("install")
+    answer_yes_then_no(claude.start(tmux()), watch, project)
+    assert hook_events(machine).count("PermissionRequest") == 2
+
+
+@in_both_codex_modes
+def test_codex_waits_at_a_prompt(codex, machine, project, tmux, watch, arguments):
+    machine.agentgauge("install")
+    answer_yes_then_no(codex.start_and_trust_hooks(tmux(), arguments), watch, project)
+    assert bool(codex.background_servers()) == (arguments == [])
+
+
+@in_both_codex_modes
+def test_codex_works_while_an_approved_command_runs(
+    codex, machine, project, tmux, watch, arguments
+):
+    machine.agentgauge("install")
+    chat = codex.start_and_trust_hooks(tmux(), arguments)
+    finish = chat.stop_at_approval("Build it", "until test -e built; do sleep 0.2; done")
+    watch.expect("waiting", "permission")
+    asked = len(codex.api.served)
+    chat.confirm()
+    watch.expect("working")
+    # Codex has not gone back to the model, so the log has not moved on.
+    assert len(codex.api.requests) == asked
+    (project / "built").touch()
+    finish()
+    watch.expect("idle")
+
+
+def test_claude_waits_for_its_panel(claude, machine, project, watch):
+    machine.agentgauge("install")
+    panel = claude.start_as_panel(project)
+    answers = {"yes": {"behavior": "allow"}, "no": {"behavior": "deny", "message": "Not now."}}
+    for name, answer in answers.items():
+        hold = threading.Event()
+        claude.script_approval(f"Write {name}", f"touch {name}", claude.next_answer(), hold)
+        panel.send(type="user", message={"role": "user", "content": f"Write {name}"})
+        asked = panel.receive(type="control_request")
+        assert watch.expect("waiting", "permission")["surface"] == "panel"
+        response = {"subtype": "success", "request_id": asked["request_id"], "response": answer}
+        panel.send(type="control_response", response=response)
+        watch.expect("working")
+        hold.set()
+        panel.receive(type="result")
+        watch.expect("idle")
+        assert (project / name).exists() == (name == "yes")
+    panel.close()
+    watch.expect("ended")
+
+
+def run_headless_past_a_request(agent, machine, project, watch, options=()):
+    hold = threading.Event()
+    agent.script_approval("Mark it as fixed", "touch fixed.txt", "I may not.", hold)
+    command = [agent.program, *agent.headless_arguments, *options, "Mark it as fixed"]
+    with ThreadPoolExecutor() as pool:
+        run = pool.submit(machine.run, *command, cwd=project)
+        try:
+            wait_for(lambda: "PermissionRequest" in hook_events(machine), "Nothing was asked.")
+            # A second reader, started after the hook, cannot have missed it.
+            [session] = json.loads(machine.agentgauge("status", "--all", "--json"))["sessions"]
+            assert (session["state"], session["surface"]) == ("working", "headless")
+            watch.expect("working")
+        finally:
+            hold.set()
+        assert "I may not." in run.result()
+    watch.expect("ended")
+    assert "waiting" not in {session["state"] for session in watch.history()}
+    assert not (project / "fixed.txt").exists()
+
+
+def test_headless_claude_never_waits(claude, machine, project, watch):
+    machine.agentgauge("install")
+    run_headless_past_a_request(claude, machine, project, watch)
+
+
+def test_headless_codex_never_waits(codex, machine, project, tmux, watch):
+    machine.agentgauge("install")
+    codex.start_and_trust_hooks(tmux())
+    run_headless_past_a_request(codex, machine, project, watch)
+
+
+def test_claudes_exact_window_replaces_the_assumed_one(claude, machine, tmux, watch):
+    chat = claude.start(tmux())
+    chat.turn("Fix the cart", 80_000)
+    before = watch.until(lambda now: now["context"]["tokens"] == 80_000)
+    assert before["context"]["windowEstimated"]
+    assert before["text"]["percent"] == "~20%"
+
+    chat.send("/exit")
+    watch.expect("ended")
+    machine.agentgauge("install")
+    claude.start(tmux(), ["--continue"]).turn("Add the tax", 120_000)
+    after = watch.until(lambda now: now["text"]["percent"] == "30%")
+    assert (after["id"], after["context"]["windowSource"]) == (before["id"], "agent")
+
+
+def test_users_own_status_line_goes_on_working(claude, machine, tmux):
+    script = machine.home / "my line.js"
+    script.write_text(
+        'const given = JSON.parse(require("fs").readFileSync(0));\n'
+        "console.log(`Mine says ${given.context_window.used_percentage}%`);\n"
+    )
+    own = {"type": "command", "command": 'node "$HOME/my line.js" # mine'}
+    update_json(claude.settings, {"statusLine": own})
+    original = claude.settings.read_bytes()
+    machine.agentgauge("install", "--statusline")
+    claude.ready = "Mine says"
+    chat = claude.start(tmux())
+    chat.turn("Fix the cart", 80_000)
+    chat.terminal.wait_for("Mine says 20%")
+    # The status line's input is the only one that names no event.
+    assert None in hook_events(machine)
+
+    machine.agentgauge("uninstall")
+    assert claude.settings.read_bytes() == original
+
+
+def doctors_word_on_trust(machine, status):
+    checks = json.loads(machine.agentgauge("doctor", "--json", status=status))["checks"]
+    [check] = (c for c in checks if (c["subject"], c["topic"]) == ("codex", "trust"))
+    return check
+
+
+def test_doctor_agrees_with_codex_on_trust(codex, machine, project, tmux):
+    machine.agentgauge("install")
+    ours = f"{machine.hook} codex"
+    assert set(codex.own_list_of_hooks(project)) == {(ours, "untrusted")}
+    assert "does not trust" in doctors_word_on_trust(machine, status=1)["message"]
+
+    codex.start_and_trust_hooks(tmux())
+    assert set(codex.own_list_of_hooks(project)) == {(ours, "trusted")}
+    assert doctors_word_on_trust(machine, status=0)["status"] == "ok"
+
+    file = codex.config.with_name("hooks.json")
+    hooks = json.loads(file.read_text())["hooks"]
+    hooks["Stop"][0]["hooks"][0]["timeout"] += 1
+    update_json(file, {"hooks": hooks})
+    assert codex.own_list_of_hooks(project).count((ours, "modified")) == 1
+    assert doctors_word_on_trust(machine, status=1)["message"].endswith("for Stop (changed)")
+
+
+def test_users_own_codex_hooks_outlive_ours(codex, machine, project, tmux):
+    own = "echo stop >> ~/stops"
+    with codex.config.open("a") as config:
+        config.write(
+            f'\n[[hooks.Stop]]\n[[hooks.Stop.hooks]]\ntype = "command"\ncommand = "{own}"\n'
+        )
+    machine.agentgauge("install")
+    assert not codex.config.with_name("hooks.json").exists()
+    codex.start_and_trust_hooks(tmux()).turn("Fix the cart", 20_000)
+    wait_for(lambda: "Stop" in hook_events(machine), "Our hook did not run.")
+    stops = machine.home / "stops"
+    wait_for(stops.exists, "The user's hook did not run.")
+    assert doctors_word_on_trust(machine, status=0)["status"] == "ok"
+
+    machine.agentgauge("uninstall")
+    assert "agentgauge" not in codex.config.read_text()
+    assert codex.own_list_of_hooks(project) == [(own, "trusted")]
+    codex.run_headless(project, "Run the tests", 20_000)
+    assert stops.read_text() == "stop\n" * 2
+    assert hook_events(machine).count("Stop") == 1
