@@ -38,6 +38,8 @@ def _window(agent: Agent, digest: Digest, settings: Settings) -> Window | None:
     window = Window(chosen, "setting") if chosen else agent.window(digest)
     if window is None:
         return None
+    if window.source == "agent" and digest.window_assumed:
+        window = Window(window.size, "table")
     if window.source in ("setting", "agent"):
         # A session can run a little over a stated window, so that gives way only while it does.
         now = digest.reading.tokens if digest.reading and not digest.reading.estimated else None

@@ -42,7 +42,7 @@ class Follower:
         self._file_settings = self.settings = settings.Settings()
         self._settings_stamp: Stamp | None = None
         self._overrides: object = None
-        self._tracker = Tracker(self._agents(self.settings))
+        self._tracker = Tracker.of(self.settings, self._agents)
         self._touched: set[str] = set()
         self._wake = asyncio.Event()
         self._last_rescan = self._rescan_cost = 0.0
@@ -144,7 +144,7 @@ class Follower:
             self._warn(fault)
         self._apply_overrides()
         if self.settings.folders != folders:
-            self._tracker = Tracker(self._agents(self.settings))
+            self._tracker = Tracker.of(self.settings, self._agents)
             self._rescan_wanted = True
         return True
 

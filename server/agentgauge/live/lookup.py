@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable
 
-from agentgauge.agents import registry
 from agentgauge.config.settings import Settings
 from agentgauge.live.sessions import list_sessions
 from agentgauge.live.tracker import Tracker
@@ -14,12 +13,12 @@ _MOST_CANDIDATES = 10
 
 
 def read_all(settings: Settings, since: float) -> list[Session]:
-    return _read(Tracker(registry.agents(settings)), settings, since, since)
+    return _read(Tracker.of(settings), settings, since, since)
 
 
 def read_one(settings: Settings, prefix: str, since: float | None) -> tuple[str, list[Session]]:
     """The id that a prefix stands for, and that session with its subagents."""
-    tracker = Tracker(registry.agents(settings))
+    tracker = Tracker.of(settings)
     tracker.signals.rescan(0, also=())
     heard = set(tracker.signals.heard)
     tracker.rescan(since=float("inf"))

@@ -61,6 +61,7 @@ def _row(tracker: Tracker, key: str, now: float) -> Row | None:
         return None
     agent, log = tracker.agent_of(key), known.log if known else None
     digest = _with_signals(digest, heard) if heard else digest
+    digest = _with_state_file(digest, heard.stated) if heard and heard.stated else digest
     seen = known or key in tracker.running
     presence = agent.presence(key.partition(":")[2], digest, log) if seen else Presence()
     if not (known or digest.project or presence.project):
@@ -91,6 +92,24 @@ def _with_signals(logged: Digest, heard: Heard) -> Digest:
         started_at=logged.started_at or said.started_at,
         last_prompt_at=logged.last_prompt_at or said.last_prompt_at,
         updated_at=max(logged.updated_at or 0, said.moved_at or 0) or None,
+    )
+
+
+def _with_state_file(logged: Digest, stated: Digest) -> Digest:
+    """A measured reading in the log wins, and the file's figures are the fallback."""
+    # So does the log's estimate after a compaction that the file has not heard of.
+    own = logged.reading
+    keeps = own and (not own.estimated or (own.at or 0) > (stated.updated_at or 0))
+    takes_window = logged.window is None and not (keeps and stated.window_assumed)
+    sized = stated if takes_window else logged
+    return replace(
+        logged,
+        project=logged.project or stated.project,
+        model=logged.model or stated.model,
+        reading=own if keeps else stated.reading or own,
+        window=sized.window,
+        window_assumed=sized.window_assumed,
+        activity=logged.activity or stated.activity,
     )
 
 

@@ -1,8 +1,9 @@
-"""What the hooks have said about each session."""
+"""What hooks and state files have said about each session."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import msgspec
 
@@ -11,6 +12,7 @@ from agentgauge.agents.base import Agent, Stamp
 from agentgauge.agents.files import entries
 from agentgauge.agents.hooks import Signal
 from agentgauge.config import paths, places
+from agentgauge.live import state_files
 from agentgauge.model.digest import Digest
 from agentgauge.model.events import Activity, Event, Facts, Progress
 from agentgauge.model.times import plausible
@@ -33,6 +35,19 @@ class Heard:
     log_path: str | None = None
     # Agents fire start and end hooks for sessions that never come to exist.
     has_turn: bool = False
+    # What a state file says.
+    stated: Digest | None = None
+
+    def over(self, earlier: "Heard") -> "Heard":
+        """For a session that has both signals and a state file."""
+        return replace(
+            self,
+            claim=self.claim or earlier.claim,
+            window=self.window or earlier.window,
+            log_path=self.log_path or earlier.log_path,
+            has_turn=self.has_turn or earlier.has_turn,
+            stated=self.stated or earlier.stated,
+        )
 
     def fold(self, signal: Signal) -> None:
         events: list[Event] = self.agent.meaning(signal)
@@ -55,56 +70,84 @@ class Heard:
 
 
 class Signals:
-    def __init__(self, agent_for: Callable[[Signal], Agent]) -> None:
-        self.folder = paths.home() / places.SIGNALS
+    """Reads our signal files, and the state files that other tools write."""
+
+    def __init__(
+        self, agent_for: Callable[[str, str | None], Agent], state_folders: Iterable[Path]
+    ) -> None:
         self.heard: dict[str, Heard] = {}
         self._agent_for = agent_for
-        self._files: dict[str, tuple[Stamp, list[str]]] = {}
+        self._folder = str(paths.home() / places.SIGNALS)
+        self._state_folders = {str(folder) for folder in state_folders}
+        self._files: dict[str, tuple[Stamp, dict[str, Heard]]] = {}
+
+    def folders(self) -> list[Path]:
+        return [Path(folder) for folder in (self._folder, *self._state_folders)]
 
     def rescan(self, since: float, also: Iterable[str]) -> None:
-        """Reads the files that changed since then, and those of the sessions in `also`."""
+        """Reads the files that changed since then, and the signals of the sessions in `also`."""
         named = {f"{places.file_name(key)}.jsonl" for key in also}
         wanted = set()
-        for entry in entries(self.folder):
+        for entry in (entry for folder in self.folders() for entry in entries(folder)):
             stamp = Stamp.of(entry.path)
             if stamp and (stamp.modified >= since or entry.name in named):
                 wanted.add(entry.path)
+        self._files = {path: read for path, read in self._files.items() if path in wanted}
         self.touch(wanted)
-        for path in self._files.keys() - wanted:
-            self._forget(path)
+        self._gather()
 
-    def touch(self, changed: Iterable[str]) -> bool:
-        ours = (
-            p for p in changed if os.path.dirname(p) == str(self.folder) and p.endswith(".jsonl")
-        )
-        return sum(self._read(path) for path in ours) > 0
+    def touch(self, paths_changed: Iterable[str]) -> bool:
+        changed = [self._read(path) for path in paths_changed]
+        if any(changed):
+            self._gather()
+        return any(changed)
 
     def check(self, sessions: Iterable[str]) -> bool:
         """Looks for news of these sessions and the known ones, which no file event may bring."""
-        named = (os.path.join(self.folder, f"{places.file_name(key)}.jsonl") for key in sessions)
+        named = (os.path.join(self._folder, f"{places.file_name(key)}.jsonl") for key in sessions)
         return self.touch({*self._files, *named})
 
     def _read(self, path: str) -> bool:
-        stamp, known = Stamp.of(path), self._files.get(path)
-        if stamp == (known[0] if known else None):
+        folder = os.path.dirname(path)
+        is_state = folder in self._state_folders and path.endswith(".json")
+        if not is_state and not (folder == self._folder and path.endswith(".jsonl")):
             return False
-        self._forget(path)
+        stamp, (before, heard) = Stamp.of(path), self._files.get(path, (None, {}))
         if stamp is None:
-            return True
-        fresh: dict[str, Heard] = {}
+            self._files.pop(path, None)
+        elif stamp != before:
+            # A state file that does not parse may be half written, so its last value stands.
+            self._files[path] = stamp, self._stated(path) or heard if is_state else self._said(path)
+        return stamp != before
+
+    def _said(self, path: str) -> dict[str, Heard]:
+        heard: dict[str, Heard] = {}
         # Hooks run side by side, so they do not land in the order in which they fired.
         for signal in sorted(_signals_in(path), key=lambda signal: signal.at):
             key = f"{signal.agent}:{signal.session}"
-            if key not in fresh:
-                fresh[key] = Heard(self._agent_for(signal))
-            fresh[key].fold(signal)
-        self.heard |= fresh
-        self._files[path] = (stamp, list(fresh))
-        return True
+            if key not in heard:
+                heard[key] = Heard(self._agent_for(signal.agent, signal.log_path))
+            heard[key].fold(signal)
+        return heard
 
-    def _forget(self, path: str) -> None:
-        for key in self._files.pop(path, (None, []))[1]:
-            self.heard.pop(key, None)
+    def _stated(self, path: str) -> dict[str, Heard]:
+        try:
+            file = state_files.read(path)
+        except ValueError:
+            return {}
+        digest = Digest()
+        digest.fold(file.events())
+        agent = self._agent_for(file.agent, file.log_path)
+        heard = Heard(agent, digest, log_path=file.log_path, has_turn=True, stated=digest)
+        heard.claim = digest.activity if file.state else None
+        return {f"{file.agent}:{file.session}": heard}
+
+    def _gather(self) -> None:
+        found = [pair for _, heard in self._files.values() for pair in heard.items()]
+        self.heard = {}
+        for key, new in sorted(found, key=lambda pair: pair[1].digest.moved_at or 0):
+            old = self.heard.get(key)
+            self.heard[key] = new.over(old) if old else new
 
 
 def _signals_in(path: str) -> Iterator[Signal]:

@@ -1,13 +1,15 @@
 """Keeps up with the logs that matter now. The others cost a `stat`."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from agentgauge.agents import registry
 from agentgauge.agents.base import Agent, Log, Stamp
-from agentgauge.agents.hooks import Signal
 from agentgauge.agents.other import Other
+from agentgauge.config.settings import Settings
+from agentgauge.live import state_files
 from agentgauge.live.signals import Signals
 from agentgauge.live.trail import Trail
 
@@ -25,17 +27,26 @@ class Known:
 class Tracker:
     """Methods that look at the disk tell whether they found a change."""
 
-    def __init__(self, agents: Iterable[Agent]) -> None:
+    def __init__(self, agents: Iterable[Agent], state_folders: Iterable[Path] = ()) -> None:
         self.agents = list(agents)
         self.known: dict[str, Known] = {}
         self.followed: dict[str, Known] = {}
         # Sessions that an agent has open, whether or not they have a log yet.
         self.running: dict[str, Agent] = {}
         self._present: list[Agent] = []
-        self.signals = Signals(self._agent_for)
+        self.signals = Signals(self._agent_for, state_folders)
+
+    @classmethod
+    def of(
+        cls, settings: Settings, agents: Callable[[Settings], list[Agent]] = registry.agents
+    ) -> "Tracker":
+        return cls(agents(settings), state_files.folders(settings.folders_of("state")))
 
     def folders(self) -> list[Path]:
-        return [self.signals.folder, *(path for agent in self._present for path in agent.folders())]
+        return [
+            *self.signals.folders(),
+            *(path for agent in self._present for path in agent.folders()),
+        ]
 
     def agent_of(self, key: str) -> Agent:
         known = self.known.get(key)
@@ -148,16 +159,16 @@ class Tracker:
                 changed |= self.follow(key).catch_up()
         return changed
 
-    def _agent_for(self, signal: Signal) -> Agent:
+    def _agent_for(self, name: str, log_path: str | None) -> Agent:
         """A hook can come from a folder that nobody told us of. It is then read like the rest."""
-        same = [agent for agent in self.agents if agent.name == signal.agent]
-        if not same or not signal.log_path:
-            return same[0] if same else Other(signal.agent)
-        kind, log = type(same[0]), Path(signal.log_path)
+        same = [agent for agent in self.agents if agent.name == name]
+        if not same or not log_path:
+            return same[0] if same else Other(name)
+        kind, log = type(same[0]), Path(log_path)
         root = kind.root_of(log)
         if root is None or not Stamp.of(root):
             # Rooted at the log itself, it finds no side files that could speak for other logs.
-            return same[0] if any(same[0].logs_at(signal.log_path)) else kind(log)
+            return same[0] if any(same[0].logs_at(log_path)) else kind(log)
         for agent in same:
             if os.path.realpath(agent.root) == os.path.realpath(root):
                 return agent

@@ -32,6 +32,7 @@ class Digest:
     model: str | None = None
     requested_model: str | None = None
     window: int | None = None
+    window_assumed: bool = False
     announces_itself: bool = False
     asks_user: bool = True
     titles: dict[TitleSource, str] = field(default_factory=dict)
@@ -116,7 +117,8 @@ class Digest:
         self.surface = facts.surface or self.surface
         self.model = facts.model or self.model
         self.requested_model = facts.requested_model or self.requested_model
-        self.window = facts.window or self.window
+        if facts.window:
+            self.window, self.window_assumed = facts.window, bool(facts.window_assumed)
         self.announces_itself = facts.announces_itself or self.announces_itself
         self.asks_user = self.asks_user if facts.asks_user is None else facts.asks_user
         now_sized_by = (self.model, self.requested_model, self.window)

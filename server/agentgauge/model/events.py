@@ -46,6 +46,7 @@ class Facts(Event, frozen=True, kw_only=True):
     # The model as it was asked for, which can hold options that the API's name lacks.
     requested_model: str | None = None
     window: int | None = None
+    window_assumed: bool | None = None
     # Whether the program that wrote the log shows from outside that it still has it open.
     announces_itself: bool | None = None
     # False where approvals go to a reviewer or are refused, and so never to the user.

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from agentgauge.agents import registry
 from agentgauge.agents.base import Agent
 from agentgauge.config import paths, places, settings
+from agentgauge.live import state_files
 from agentgauge.live.tracker import Tracker
 from agentgauge.model.errors import UserError
 from agentgauge.model.session import Wire
@@ -42,8 +42,8 @@ class Report(Wire, frozen=True, kw_only=True):
 
 def examine(selftest: bool = False) -> Report:
     chosen, fault = settings.load()
-    checks = [_settings(fault), *_hook_failures()]
-    tracker = Tracker(registry.agents(chosen))
+    checks = [_settings(fault), *_hook_failures(), *_state_files(chosen)]
+    tracker = Tracker.of(chosen)
     tracker.rescan(time.time() - _RECENT)
     while tracker.fill_one():
         pass
@@ -69,6 +69,12 @@ def _settings(fault: str | None) -> Check:
         )
     state = "is valid" if file.exists() else "is absent, so the defaults apply"
     return Check(subject="agentgauge", topic="config", message=f"{paths.shown(file)} {state}")
+
+
+def _state_files(chosen: settings.Settings) -> Iterator[Check]:
+    for file, cause in state_files.faults(state_files.folders(chosen.folders_of("state"))):
+        message, mend = f"{paths.shown(file)} is not a state file: {cause}", "Correct or remove it."
+        yield Check(subject="agentgauge", topic="state", status="fault", message=message, mend=mend)
 
 
 def _hook_failures() -> Iterator[Check]:
