@@ -19,6 +19,7 @@ def test_hostile_title_and_folder_stay_text(editor, claude, machine, tmux):
     claude.api.titles["Fix the cart"] = TITLE
     claude.start(tmux(folder)).turn("Fix the cart", 80_000)
     editor.open(folder)
+    editor.decline_hooks()
     markup = "a, i, strong, .codicon-zap, .codicon-bug"
 
     tooltip = editor.gauge.tooltip().locator(".rendered-markdown")
@@ -53,6 +54,7 @@ def test_several_sessions_in_both_themes(editor, claude, codex, project, tmux):
     latest.turn("Fix the cart total", 206_000)
     latest.begin_turn("Add a test for it", 210_000)
     editor.open(project)
+    editor.decline_hooks()
     gauge, picker = editor.gauge, editor.picker
     gauge.expect("Codex", "42%")
     gauge.expect_spoken("1 other session waiting, 1 other session working")
@@ -66,3 +68,18 @@ def test_several_sessions_in_both_themes(editor, claude, codex, project, tmux):
         expect(picker.rows.first).to_contain_text("needs permission")
         editor.screenshot(f"picker-{theme}")
         picker.close()
+
+
+def test_monitor_in_both_themes(editor, machine, project):
+    """docs/images/monitor.png is this test's monitor-dark.png."""
+    editor.server.configure_user({"workbench.panel.opensMaximized": "never"})
+    editor.open(project)
+    editor.run_command("View: Toggle Primary Side Bar Visibility")
+    terminal = editor.new_terminal()
+    for theme in ["dark", "light"]:
+        editor.set_theme(theme)
+        terminal.run(f"{machine.server} demo")
+        for text in ["waiting", "└", "q quit"]:
+            terminal.wait_for(text)
+        editor.screenshot(f"monitor-{theme}", editor.page.locator(".part.panel"), margin=0)
+        terminal.press("q")

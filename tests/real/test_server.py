@@ -11,6 +11,7 @@ def test_killed_server_comes_back_with_the_pin_and_settings(editor, claude, proj
     chat.turn("Fix the cart", 80_000)
     editor.server.configure({"agentgauge.thresholds.warn": 25})
     editor.open(project)
+    editor.decline_hooks()
     gauge, picker = editor.gauge, editor.picker
     picker.open()
     picker.choose("Claude")
@@ -64,6 +65,7 @@ def test_missing_or_broken_server_gives_one_sentence(editor, codex, machine, pro
 
     editor.server.configure({"agentgauge.serverPath": str(programs.server())})
     expect(editor.gauge.item).to_be_hidden()
+    editor.decline_hooks()
     editor.run_command("agentgauge: Show Sessions")
     expect(editor.picker.row("Run the tests")).to_contain_text("27%")
     expect(editor.notifications).to_have_count(0)

@@ -97,6 +97,7 @@ def test_killed_claude_shows_as_ended_and_is_resumed(editor, claude, project, tm
     [session] = claude.session_ids()
     pid = claude.pid_of(session)
     editor.open(project)
+    editor.decline_hooks()
     gauge, picker = editor.gauge, editor.picker
 
     picker.open()

@@ -36,18 +36,25 @@ class Editor:
         return self.notifications.filter(has_text=text)
 
     @contextmanager
-    def notification_list(self):
+    def notification_list(self, holding):
         """A toast goes after some seconds, but the list keeps it until it is answered."""
         centre = self.page.locator(".notifications-center")
-        self.run_command("Notifications: Show Notifications")
-        expect(centre).to_be_visible()
-        yield centre.locator(".notification-list-item")
-        # It closes by itself with its last notification.
+        listed = centre.locator(".notification-list-item")
+
+        def look():
+            # It closes by itself with its last notification, also one of the editor's own.
+            if not centre.is_visible():
+                self.page.locator('[id="status.notifications"]').click()
+                self.page.wait_for_timeout(500)
+            return listed.filter(has_text=holding).first.is_visible()
+
+        wait_for(look, lambda: f"No {holding!r} in {listed.all_inner_texts()}")
+        yield listed
         if centre.is_visible():
             centre.get_by_label("Hide Notifications").click()
 
     def answer(self, text, button):
-        with self.notification_list() as listed:
+        with self.notification_list(text) as listed:
             listed.filter(has_text=text).get_by_role("button", name=button).click()
             expect(listed.filter(has_text=text)).to_have_count(0)
 
@@ -95,13 +102,13 @@ class Editor:
     def clipboard(self):
         return self.page.evaluate("navigator.clipboard.readText()")
 
-    def screenshot(self, name, *around):
+    def screenshot(self, name, *around, margin=12):
         """Of the window, or of just enough of it to hold these elements."""
         clip = None
         if boxes := [element.bounding_box() for element in around]:
-            x, y = (min(box[axis] for box in boxes) - 12 for axis in "xy")
-            right = max(box["x"] + box["width"] for box in boxes) + 12
-            bottom = max(box["y"] + box["height"] for box in boxes) + 12
+            x, y = (min(box[axis] for box in boxes) - margin for axis in "xy")
+            right = max(box["x"] + box["width"] for box in boxes) + margin
+            bottom = max(box["y"] + box["height"] for box in boxes) + margin
             clip = {"x": x, "y": y, "width": right - x, "height": bottom - y}
         no_watermark = ".editor-group-watermark { visibility: hidden }"
         self.page.screenshot(path=self._output / f"{name}.png", clip=clip, style=no_watermark)
