@@ -22,6 +22,9 @@ class Stamp(NamedTuple):
     size: int
     identity: int
 
+    def __str__(self) -> str:
+        return f"{self.modified} {self.size} {self.identity}"
+
     @classmethod
     def of(cls, path: str | Path) -> "Stamp | None":
         try:
@@ -62,6 +65,13 @@ class Log(ABC):
     def rank(self) -> tuple[Any, ...]:
         """Of several logs of one session, the highest is the one that the agent goes on with."""
         return self.stamp() or ()
+
+    def save(self, cursor: Any) -> bytes | None:
+        """A cursor for a later process. With none, that process reads the whole log again."""
+        return None
+
+    def restore(self, topics: Collection[Topic], saved: bytes | None) -> Any:
+        return None
 
     @abstractmethod
     def read(

@@ -7,7 +7,9 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import IO
 
-from msgspec import Struct
+import msgspec
+from msgspec import Raw, Struct
+from msgspec.structs import replace
 
 from agentgauge.agents import lines, records
 from agentgauge.agents.base import Batch, Log, Stamp
@@ -43,6 +45,17 @@ class JsonlLog(Log):
     @property
     def compressed(self) -> bool:
         return self.path.endswith(".zst")
+
+    def save(self, cursor: Cursor) -> bytes:
+        return msgspec.json.encode((cursor.parsers, replace(cursor, parsers=[])))
+
+    def restore(self, topics: Collection[Topic], saved: bytes | None) -> Cursor | None:
+        try:
+            states, cursor = msgspec.json.decode(saved or b"", type=tuple[list[Raw], Cursor])
+            kinds = zip(states, map(type, self.parsers(topics)), strict=True)
+            return replace(cursor, parsers=[msgspec.json.decode(s, type=kind) for s, kind in kinds])
+        except ValueError:
+            return None
 
     def read(
         self, topics: Collection[Topic], cursor: Cursor | None = None, reach: int | None = None
@@ -91,16 +104,25 @@ class JsonlLog(Log):
     def batches(self, stream: IO[bytes], cursor: Cursor, end: int | None = None) -> Iterator[Batch]:
         for chunk in lines.split(stream, cursor.offset, cursor.skipping, end):
             events: list[Event] = []
-            broken = sum(not records.parse(cursor.parsers, line, events) for line in chunk.lines)
+            wanted = records.of_interest(cursor.parsers, chunk.lines)
+            broken = sum(not records.parse(cursor.parsers, line, events) for line in wanted)
             cursor.offset, cursor.skipping = chunk.offset, chunk.skipping
             yield Batch(events=events, cursor=cursor, broken=broken + chunk.too_long)
 
     def _head(self, stream: IO[bytes], cursor: Cursor) -> list[Event]:
         """Who the session is. The rest of what its first lines say is long out of date."""
         identity: list[Event] = []
-        for batch in self.batches(stream, cursor, _LONGEST_HEAD):
-            identity += [event for event in batch.events if isinstance(event, Facts | Title)]
-            if any(isinstance(event, Facts) and event.project for event in identity):
+        placed = titled = False
+        for chunk in lines.split(stream, 0, False, _LONGEST_HEAD):
+            for line in chunk.lines:
+                events: list[Event] = []
+                records.parse(cursor.parsers, line, events)
+                identity += [event for event in events if isinstance(event, Facts | Title)]
+                placed |= any(isinstance(event, Facts) and event.project for event in events)
+                titled |= any(isinstance(event, Title) for event in events)
+                if placed and titled:
+                    return identity
+            if placed and chunk.offset >= _HEAD:
                 break
         return identity
 

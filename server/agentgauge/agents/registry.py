@@ -18,3 +18,7 @@ def agents(settings: Settings) -> list[Agent]:
         distinct = {os.path.realpath(root): root for root in reversed(roots)}
         found += [kind(root) for root in roots if root is distinct[os.path.realpath(root)]]
     return found
+
+
+def label_of(name: str) -> str:
+    return next((kind.label for kind in KINDS if kind.name == name), name)

@@ -11,6 +11,7 @@ from agentgauge import __version__
 from agentgauge.cli import output, setup
 from agentgauge.cli.monitor import demo, monitor
 from agentgauge.cli.status import status
+from agentgauge.cli.usage import usage
 from agentgauge.model.errors import UserError
 
 app = typer.Typer(
@@ -20,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (status, monitor, demo, setup.install, setup.uninstall, setup.doctor):
+for command in (status, monitor, demo, usage, setup.install, setup.uninstall, setup.doctor):
     app.command()(command)
 app.add_typer(setup.task_app, name="task")
 

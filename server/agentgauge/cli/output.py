@@ -5,6 +5,7 @@ import sys
 from typing import TYPE_CHECKING
 
 import msgspec
+import typer
 
 from agentgauge.model.text import printable
 
@@ -33,6 +34,15 @@ def load_settings() -> "Settings":
     if fault:
         warn(fault)
     return chosen
+
+
+def known_agents(names: list[str] | None) -> list[str]:
+    from agentgauge.agents.registry import KINDS
+
+    known = [kind.name for kind in KINDS]
+    if unknown := [name for name in names or () if name.lower() not in known]:
+        raise typer.BadParameter(f"the agent {unknown[0]!r} is not one of {', '.join(known)}")
+    return [name.lower() for name in names or ()]
 
 
 def print_json(document: object) -> None:

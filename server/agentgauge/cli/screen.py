@@ -14,6 +14,7 @@ from rich.text import Text
 from agentgauge.agents import registry
 from agentgauge.cli import output, terminal
 from agentgauge.cli.table import session_lines
+from agentgauge.history.keeper import Keeper
 from agentgauge.live.follower import Follower
 from agentgauge.live.replay import Replay
 from agentgauge.live.view import View
@@ -37,7 +38,7 @@ async def _stream(view: View, since: Callable[[float], float], replay: Replay | 
 
     def publish(sessions: list[Session]) -> None:
         nonlocal last
-        if (snapshot := view.snapshot(sessions)) != last:
+        if (snapshot := view.snapshot(keeper.added_to(sessions))) != last:
             try:
                 output.print_json(last := snapshot)
             except OSError:
@@ -45,9 +46,12 @@ async def _stream(view: View, since: Callable[[float], float], replay: Replay | 
                 stop()
 
     follower = Follower(publish, output.warn, since, replay.agents if replay else registry.agents)
-    following = asyncio.create_task(follower.run())
+    keeper = Keeper(lambda: follower.settings, lambda: publish(follower.refresh()), output.warn)
+    # The demo's logs are not history.
+    following = asyncio.gather(follower.run(), *([] if replay else [keeper.run()]))
     await (replay.play() if replay else following)
     follower.refresh(rescan=True)
+    following.cancel()
 
 
 async def _draw(view: View, since: Callable[[float], float], replay: Replay | None) -> None:

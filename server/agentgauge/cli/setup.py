@@ -37,14 +37,17 @@ def install(
     """Add hooks to the agents' settings, for approval prompts and exact windows."""
     from agentgauge.setup import outcomes
 
-    _tell(outcomes.install(output.load_settings(), _known(agents), statusline, dry_run), dry_run)
+    _tell(
+        outcomes.install(output.load_settings(), output.known_agents(agents), statusline, dry_run),
+        dry_run,
+    )
 
 
 def uninstall(agents: Agents = None, dry_run: DryRun = False) -> None:
     """Take the hooks out again and, with the last of them, the monitor tasks."""
     from agentgauge.setup import outcomes
 
-    _tell(outcomes.uninstall(output.load_settings(), _known(agents), dry_run), dry_run)
+    _tell(outcomes.uninstall(output.load_settings(), output.known_agents(agents), dry_run), dry_run)
 
 
 @task_app.command("add")
@@ -94,17 +97,6 @@ def doctor(
             if check.mend:
                 console.print(f"    {printable(check.mend)}", style="dim", soft_wrap=True)
     raise typer.Exit(0 if report.ok else 1)
-
-
-def _known(names: list[str] | None) -> list[str]:
-    from agentgauge.agents.registry import KINDS
-
-    known = [kind.name for kind in KINDS]
-    if unknown := [name for name in names or () if name.lower() not in known]:
-        raise typer.BadParameter(
-            f"{unknown[0]!r} is not one of {', '.join(known)}", param_hint="AGENT"
-        )
-    return [name.lower() for name in names or ()]
 
 
 def _root(folder: Path | None) -> Path:

@@ -51,18 +51,23 @@ def status(
     as_json: AsJson = False,
 ) -> None:
     """Show this project's sessions: their state, and how full their context is."""
+    from agentgauge.agents import registry
+    from agentgauge.history.spending import Spending
     from agentgauge.live import lookup
+    from agentgauge.live.tracker import Tracker
 
     now = time.time()
     start, chosen = moment(since, now), output.load_settings()
     everywhere = all_projects or session is not None
-    view = view_for(everywhere)
+    view, tracker = view_for(everywhere), Tracker(registry.agents(chosen))
     if session is None:
-        sessions = lookup.read_all(chosen, start)
+        sessions = lookup.read_all(chosen, start, tracker)
     else:
-        key, sessions = lookup.read_one(chosen, session, None if since is None else start)
+        key, sessions = lookup.read_one(chosen, session, None if since is None else start, tracker)
         view.pin(key)
-    snapshot = view.snapshot(sessions)
+    spending = Spending()
+    spending.load(sessions if as_json else (), chosen, tracker.stamp_of)
+    snapshot = view.snapshot(spending.added_to(sessions))
 
     if as_json:
         output.print_json(snapshot)

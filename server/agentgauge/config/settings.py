@@ -2,9 +2,10 @@
 
 import os
 import tomllib
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -12,6 +13,8 @@ from msgspec.structs import replace
 
 from agentgauge.config import paths, schemas
 from agentgauge.model.errors import UserError
+
+T = TypeVar("T")
 
 
 class Thresholds(Struct, frozen=True):
@@ -29,6 +32,16 @@ class Alerts(Struct, frozen=True):
     desktop: bool = False
 
 
+class Price(Struct, frozen=True):
+    """Dollars for a million tokens."""
+
+    input: float
+    output: float
+    cache_read: float | None = None
+    cache_write: float | None = None
+    cache_write_1h: float | None = None
+
+
 class Task(Struct, frozen=True):
     enabled: bool = True
 
@@ -38,19 +51,27 @@ class Settings(Struct, frozen=True):
     alerts: Alerts = Alerts()
     task: Task = Task()
     windows: dict[str, int] = {}
+    prices: dict[str, Price] = {}
     folders: dict[str, list[str]] = {}
 
     def window_for(self, *names: str | None) -> int | None:
-        """The user's window for a model. An exact name beats a pattern, and then the longest."""
-        known = [name for name in names if name]
-        exact = [name for name in known if name in self.windows]
-        patterns = [key for key in self.windows if any(_matches(name, key) for name in known)]
-        keys = exact or sorted(patterns, key=len, reverse=True)
-        return self.windows[keys[0]] if keys else None
+        return _for_model(self.windows, names)
+
+    def price_for(self, model: str) -> Price | None:
+        return _for_model(self.prices, [model])
 
     def folders_of(self, agent: str) -> list[Path]:
         """Extra folders. A relative one starts at our home, wherever the command is run."""
         return [paths.home() / os.path.expanduser(name) for name in self.folders.get(agent, [])]
+
+
+def _for_model(table: dict[str, T], names: Iterable[str | None]) -> T | None:
+    """An exact name beats a pattern, and a longer pattern a shorter one."""
+    known = [name for name in names if name]
+    exact = [name for name in known if name in table]
+    patterns = [key for key in table if any(_matches(name, key) for name in known)]
+    keys = exact or sorted(patterns, key=len, reverse=True)
+    return table[keys[0]] if keys else None
 
 
 def _matches(name: str, pattern: str) -> bool:

@@ -46,13 +46,13 @@ def load(path: Path, shape: type[T]) -> T | None:
 
 
 @contextmanager
-def lock(name: str) -> Iterator[None]:
+def lock(name: str, seconds: float = _LOCK_SECONDS) -> Iterator[None]:
     """Against our other processes. The system frees it if its holder is killed."""
     from filelock import FileLock, Timeout
 
     path = Path(places.make_folder("run", "locks"), places.file_name(name))
     try:
-        with FileLock(path, timeout=_LOCK_SECONDS):
+        with FileLock(path, timeout=seconds):
             yield
     except Timeout:
         raise UserError(f"Another agentgauge is changing {name}. Try again.") from None

@@ -12,13 +12,15 @@ from agentgauge.model.session import Session
 _MOST_CANDIDATES = 10
 
 
-def read_all(settings: Settings, since: float) -> list[Session]:
-    return _read(Tracker.of(settings), settings, since, since)
+def read_all(settings: Settings, since: float, tracker: Tracker | None = None) -> list[Session]:
+    return _read(tracker or Tracker.of(settings), settings, since, since)
 
 
-def read_one(settings: Settings, prefix: str, since: float | None) -> tuple[str, list[Session]]:
+def read_one(
+    settings: Settings, prefix: str, since: float | None, tracker: Tracker | None = None
+) -> tuple[str, list[Session]]:
     """The id that a prefix stands for, and that session with its subagents."""
-    tracker = Tracker.of(settings)
+    tracker = tracker or Tracker.of(settings)
     tracker.signals.rescan(0, also=())
     heard = set(tracker.signals.heard)
     tracker.rescan(since=float("inf"))

@@ -54,15 +54,12 @@ def _short_ids(ids: Iterable[str]) -> dict[str, str]:
 
 def _session(row: Row, short_id: str, settings: Settings) -> Session:
     digest, presence, activity = row.digest, row.presence, row.activity
-    context = measure(row.agent, digest, settings)
-    titles = digest.titles | (
-        {presence.title.source: presence.title.text} if presence.title else {}
-    )
+    context, cached = measure(row.agent, digest, settings), digest.cached
     return Session(
         id=printable(row.id),
         short_id=printable(short_id),
         agent=row.agent.name,
-        title=titles.get("user") or titles.get("agent") or titles.get("prompt"),
+        title=digest.title(presence.title),
         project=digest.project or presence.project,
         branch=digest.branch,
         model=digest.model,
@@ -77,6 +74,8 @@ def _session(row: Row, short_id: str, settings: Settings) -> Session:
         last_prompt_at=to_iso(digest.last_prompt_at),
         log_path=row.log.path.encode("utf-8", "replace").decode() if row.log else None,
         context=context,
+        cache_expires_at=to_iso(cached.at + cached.seconds) if cached and cached.at else None,
+        cache_seconds=cached.seconds if cached else None,
         rate_limits=_rate_limits(digest),
         text=wording.describe(row.agent, activity, context, digest.model),
     )

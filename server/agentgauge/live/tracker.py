@@ -52,6 +52,9 @@ class Tracker:
         known = self.known.get(key)
         return known.agent if known else self.running.get(key) or self.signals.heard[key].agent
 
+    def stamp_of(self, key: str) -> Stamp | None:
+        return self.known[key].stamp if key in self.known else None
+
     def trails(self) -> Iterator[Trail]:
         return (known.trail for known in self.followed.values() if known.trail)
 
@@ -77,6 +80,14 @@ class Tracker:
                 del self.followed[key]
         self.signals.check(self.followed.keys() | self.running.keys())
         self._follow_signals(since)
+
+    def list_logs(self) -> None:
+        """Finds every log, and reads none."""
+        for agent in self.agents:
+            agent.survey()
+            for log in agent.logs():
+                if stamp := log.stamp():
+                    self._note(agent, log, stamp, since=float("inf"))
 
     def survey(self) -> bool:
         """Looks at what the agents say outside their logs."""
@@ -178,3 +189,10 @@ class Tracker:
     def _forget(self, key: str) -> None:
         self.known.pop(key, None)
         self.followed.pop(key, None)
+
+
+def with_named_roots(agents: Iterable[Agent]) -> list[Agent]:
+    """These agents, and one for each further folder that a hook has named."""
+    tracker = Tracker(agents)
+    tracker.signals.rescan(0, also=())
+    return tracker.agents

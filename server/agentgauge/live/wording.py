@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from agentgauge.agents.base import Agent
 from agentgauge.model.events import Activity
-from agentgauge.model.session import Context, Detail, Session, Wording
-from agentgauge.model.text import folder_name, printable, short_count
+from agentgauge.model.session import Context, Detail, Session, Spend, Wording
+from agentgauge.model.text import dollars, folder_name, printable, short_count
 
 _DETAILS = {
     "permission": "needs permission",
@@ -36,6 +38,15 @@ def describe(agent: Agent, activity: Activity, context: Context, model: str | No
             Detail(label=label, value=value) for label, value in _details(agent, context, model)
         ),
     )
+
+
+def with_spend(text: Wording, spend: Spend) -> Wording:
+    if not spend.requests:
+        return text
+    cost = dollars(spend.cost_usd, bool(spend.unpriced_requests))
+    priced = cost if spend.cost_usd is None else f"{cost} at list price"
+    value = f"{priced} · {spend.requests:,} request{'s' * (spend.requests != 1)}"
+    return replace(text, details=(*text.details, Detail(label="Spend", value=value)))
 
 
 def summary(focus: Session | None, waiting: int) -> str:

@@ -1,6 +1,7 @@
 """The actions behind workspace/executeCommand."""
 
 import asyncio
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -19,6 +20,11 @@ class LocateArguments(Struct):
 
 class HookArguments(Struct):
     agents: list[str] = []
+
+
+class FolderArguments(Struct):
+    agent: str
+    folder: str
 
 
 def locate(ls: GaugeServer, *arguments: Any) -> Any:
@@ -47,6 +53,18 @@ def hook_status(ls: GaugeServer, *_: Any) -> Any:
     return {"agents": agents}
 
 
+def add_folder(ls: GaugeServer, *arguments: Any) -> Any:
+    from agentgauge.setup import folders
+
+    wanted = checked(arguments[0] if arguments else None, FolderArguments)
+    try:
+        _require_known([wanted.agent])
+        verb = "Added" if folders.add(wanted.agent, Path(wanted.folder)) else "Already reading"
+    except UserError as error:
+        return {"messages": [], "faults": [str(error)]}
+    return {"messages": [f"{verb} {wanted.folder}."], "faults": []}
+
+
 async def install_hooks(ls: GaugeServer, *arguments: Any) -> Any:
     from agentgauge.setup import outcomes
 
@@ -61,11 +79,15 @@ async def uninstall_hooks(ls: GaugeServer, *arguments: Any) -> Any:
 
 async def _change_hooks(change: Any, ls: GaugeServer, arguments: tuple[Any, ...]) -> Any:
     names = checked(arguments[0] if arguments else {}, HookArguments).agents
-    if unknown := set(names) - {kind.name for kind in KINDS}:
-        return {"messages": [], "faults": [f"{min(unknown)!r} is not an agent that we know."]}
     try:
+        _require_known(names)
         # Asking an agent for its version can take a second, and the gauge must go on.
         outcome = await asyncio.to_thread(change, ls.follower.settings, names)
     except UserError as error:
         return {"messages": [], "faults": [str(error)]}
     return {"messages": outcome.messages, "faults": outcome.faults}
+
+
+def _require_known(names: list[str]) -> None:
+    if unknown := set(names) - {kind.name for kind in KINDS}:
+        raise UserError(f"{min(unknown)!r} is not an agent that we know.")

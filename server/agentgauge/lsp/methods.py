@@ -3,6 +3,7 @@
 import time
 from typing import Any
 
+import msgspec
 from lsprotocol import types
 from msgspec import UNSET, Struct, UnsetType
 
@@ -27,6 +28,8 @@ def serve() -> None:
     server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)(_configuration_changed)
     server.feature("agentgauge/sessions")(_sessions)
     server.feature("agentgauge/setView")(_set_view)
+    server.feature("agentgauge/page")(_page)
+    server.command("agentgauge.addFolder")(commands.add_folder)
     server.command("agentgauge.locate")(commands.locate)
     server.command("agentgauge.hookStatus")(commands.hook_status)
     server.command("agentgauge.addHooks")(commands.install_hooks)
@@ -61,6 +64,15 @@ def _configuration_changed(ls: GaugeServer, params: types.DidChangeConfiguration
 
 def _sessions(ls: GaugeServer, params: object) -> Any:
     return ls.current()
+
+
+async def _page(ls: GaugeServer, params: object) -> Any:
+    from agentgauge.dashboard.pages import Dashboard, Place
+
+    place = checked(params or {}, Place)
+    ls.dashboard = ls.dashboard or Dashboard(ls.keeper)
+    sessions = ls.keeper.added_to(ls.follower.refresh())
+    return msgspec.to_builtins(await ls.dashboard.page(place, sessions, ls.follower.settings))
 
 
 def _set_view(ls: GaugeServer, params: object) -> Any:

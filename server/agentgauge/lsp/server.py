@@ -5,7 +5,7 @@ import os
 import re
 import time
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 from lsprotocol import types
@@ -15,6 +15,7 @@ from pygls.lsp.server import LanguageServer
 from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, default_converter
 
 from agentgauge import __version__
+from agentgauge.history.keeper import Keeper
 from agentgauge.live.follower import Follower
 from agentgauge.live.scope import Scope
 from agentgauge.live.view import View
@@ -22,6 +23,9 @@ from agentgauge.live.windows import Announcer, Window
 from agentgauge.lsp.alerts import Alerts
 from agentgauge.model.session import Session, Snapshot
 from agentgauge.setup import task
+
+if TYPE_CHECKING:
+    from agentgauge.dashboard.pages import Dashboard
 
 T = TypeVar("T")
 
@@ -34,11 +38,13 @@ class GaugeServer(LanguageServer):
         super().__init__("agentgauge", __version__, converter_factory=plain_converter)
         self.view = View(None)
         self.follower = Follower(self._changed, self._warn)
+        self.keeper = Keeper(lambda: self.follower.settings, self.current, self._warn)
+        self.dashboard: Dashboard | None = None
         self.announcer = Announcer()
         self._alerts = Alerts(
             self.follower, self.view, self.announcer, lambda alert: self._notify("alert", alert)
         )
-        self._following: asyncio.Task[None] | None = None
+        self._following: asyncio.Future[Any] | None = None
         self._sent: Snapshot | None = None
         self._runs_tasks = True
         self._focused_at = time.time()
@@ -51,7 +57,7 @@ class GaugeServer(LanguageServer):
     def start_following(self) -> None:
         self.set_scope(self.workspace.root_uri)
         if self._following is None:
-            self._following = asyncio.create_task(self.follower.run(each_look=self._keep_house))
+            self._following = asyncio.gather(self.follower.run(self._keep_house), self.keeper.run())
 
     def stop_following(self) -> None:
         if self._following:
@@ -101,7 +107,7 @@ class GaugeServer(LanguageServer):
 
     def _push(self, sessions: list[Session]) -> Snapshot:
         """Sends this window's snapshot, if it differs from the last."""
-        snapshot = self.view.snapshot(sessions)
+        snapshot = self.view.snapshot(self.keeper.added_to(sessions))
         if self._following and snapshot != self._sent:
             self._sent = snapshot
             self._notify("sessionsChanged", snapshot)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from agentgauge.model.events import (
     Activity,
+    Cached,
     Compaction,
     Event,
     Facts,
@@ -41,6 +42,7 @@ class Digest:
     activity: Activity | None = None
     reading: Reading | None = None
     rate_limits: RateLimits | None = None
+    cached: Cached | None = None
     # The largest measured reading, and the size at the last automatic compaction, on this model.
     peak: int = 0
     compacted_at: int | None = None
@@ -55,6 +57,11 @@ class Digest:
     moved_at: float | None = None
     unblocked_at: float | None = None
     resized_at: float | None = None
+
+    def title(self, from_outside: Title | None = None) -> str | None:
+        """The user's name for the session, else the agent's, else its first prompt."""
+        titles = self.titles | ({from_outside.source: from_outside.text} if from_outside else {})
+        return titles.get("user") or titles.get("agent") or titles.get("prompt")
 
     def fold(self, events: Iterable[Event]) -> None:
         for event in events:
@@ -86,6 +93,8 @@ class Digest:
                 self.titles[event.source] = event.text
             case Compaction():
                 self._compact(event)
+            case Cached():
+                self.cached = event
             case RateLimits():
                 self.rate_limits = event
 
@@ -107,7 +116,7 @@ class Digest:
             measured = self.reading.tokens if self.reading and not self.reading.estimated else None
             self.compacted_at = compaction.tokens_before or measured or self.compacted_at
             self.compacted_later = not compaction.tokens_before
-        self.reading, self.peak_since_compaction = None, 0
+        self.reading, self.cached, self.peak_since_compaction = None, None, 0
 
     def _learn(self, facts: Facts) -> None:
         sized_by = (self.model, self.requested_model, self.window)

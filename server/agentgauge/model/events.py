@@ -21,7 +21,7 @@ TitleSource = Literal["prompt", "agent", "user"]
 class Topic(Enum):
     """A family of events. A reader decodes only what its topics need."""
 
-    # Facts, Title, Spoke, Activity, Progress, Reading, Compaction, RateLimits
+    # Facts, Title, Spoke, Activity, Progress, Reading, Compaction, Cached, RateLimits
     GAUGE = auto()
     # Request
     SPEND = auto()
@@ -90,6 +90,12 @@ class Compaction(Event, frozen=True):
     tokens_before: int | None = None
 
 
+class Cached(Event, frozen=True):
+    """The provider keeps the context for this long from now, and charges less while it does."""
+
+    seconds: int
+
+
 class Limit(Struct, frozen=True):
     window_minutes: int | None
     used_percent: float
@@ -116,6 +122,12 @@ class Request(Event, frozen=True, kw_only=True):
     reasoning: int = 0
     # Made beside the conversation, such as for a summary, so it says nothing of the context.
     aside: bool = False
+    # Known to have been made in another session, whose history this log repeats.
+    copied: bool = False
+
+    @property
+    def is_billed(self) -> bool:
+        return bool(self.input or self.cache_read or self.cache_write or self.output)
 
 
 class Prompt(Event, frozen=True):

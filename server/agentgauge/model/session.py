@@ -35,6 +35,19 @@ class RateLimit(Wire, frozen=True, kw_only=True):
     seen_at: str | None
 
 
+class Spend(Wire, frozen=True, kw_only=True, omit_defaults=True):
+    key: str | None = None
+    title: str | None = None
+    requests: int
+    input_tokens: int
+    cache_write_tokens: int
+    cache_read_tokens: int
+    output_tokens: int
+    reasoning_tokens: int
+    cost_usd: float | None
+    unpriced_requests: int
+
+
 class Detail(Wire, frozen=True, kw_only=True):
     label: str
     value: str
@@ -68,9 +81,11 @@ class Session(Wire, frozen=True, kw_only=True):
     last_prompt_at: str | None
     log_path: str | None
     context: Context
-    cache_expires_at: None = None
+    cache_expires_at: str | None
+    cache_seconds: int | None
+    rewarm_cost_usd: float | None = None
     rate_limits: tuple[RateLimit, ...]
-    spend: None = None
+    spend: Spend | None = None
     text: Wording
 
     @property

@@ -32,4 +32,11 @@ def short_count(count: int) -> str:
         return f"{round(count / 1000, 1):g}k"
     if count < 999_500:
         return f"{(count + 500) // 1000}k"
-    return f"{round(count / 1_000_000, 2):g}M"
+    unit, size = ("M", 10**6) if count < 999_500_000 else ("B", 10**9)
+    return f"{count / size:.3g}{unit}"
+
+
+def dollars(cost: float | None, partly_unpriced: bool = False) -> str:
+    if cost is None:
+        return "unpriced"
+    return ("<$0.01" if 0 < cost < 0.005 else f"${cost:,.2f}") + "+" * partly_unpriced

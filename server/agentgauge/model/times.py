@@ -1,7 +1,7 @@
 """Times as logs write them, as users type them and as we send them."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, tzinfo
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _DURATION = re.compile(r"(\d{1,9}(?:\.\d+)?)\s*([smhdw])")
@@ -31,15 +31,17 @@ def to_iso(seconds: float | None) -> str | None:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
 
 
-def parse_when(text: str, now: float) -> float:
-    """The moment that `90s`, `2h`, a local date or `all` stands for."""
+def parse_when(text: str, now: float, zone: tzinfo | None = None, end: bool = False) -> float:
+    """The moment that `90s`, `2h`, `all` or a date stands for: that day's start, or its end."""
     word = text.strip().lower()
     if word == "all":
         return 0.0
     if match := _DURATION.fullmatch(word):
         return max(0.0, now - float(match[1]) * _UNITS[match[2]])
     try:
-        return datetime.fromisoformat(text.strip()).timestamp()
+        moment = datetime.fromisoformat(text.strip())
+        moment += timedelta(days=1 if end and len(word) <= len("2026-12-24") else 0)
+        return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
     except (ValueError, OverflowError, OSError):
         raise ValueError(
             f"{text!r} is not a duration (90s, 15m, 2h, 7d), a date (2026-12-24) or 'all'"

@@ -44,6 +44,8 @@ class Transcript(JsonlLog):
         return os.path.basename(self.path).startswith(_SUBAGENT)
 
     def parsers(self, topics: Collection[Topic]) -> list[Parser]:
+        if self.path.endswith(_COMPACTION_CALLS):
+            return [SpendParser(True, side_log=True)] if Topic.SPEND in topics else []
         return [kind(self.subagent) for topic, kind in _PARSERS.items() if topic in topics]
 
     def meta(self) -> SubagentMeta:

@@ -7,6 +7,7 @@ from agentgauge.agents.claude.transcript import CompactMetadata, Line, Message
 from agentgauge.agents.records import Parser
 from agentgauge.model.events import (
     Activity,
+    Cached,
     Compaction,
     Event,
     Facts,
@@ -38,6 +39,7 @@ class GaugeParser(Parser):
     subagent: bool
     place: tuple[str | None, ...] = ()
     reading: Reading | None = None
+    caches_long: bool = False
     # The reading before each recent prompt, by the line that the prompt follows. A rewind writes
     # nothing, but the next prompt then follows the same line as the one that it replaces.
     before_prompt: dict[str, Reading | None] = msgspec.field(default_factory=dict)
@@ -91,8 +93,17 @@ class GaugeParser(Parser):
         events: list[Event] = [Facts(at, model=message.model, requested_model=line.requested_model)]
         if message.usage and (tokens := message.usage.context):
             events.append(self._read(Reading(at, tokens, "claude-usage")))
+            events += self._cached(line, message.usage, at)
         events.append(Activity(at, "idle" if message.stop_reason in _TURN_OVER else "working"))
         return events
+
+    def _cached(self, line: Line, usage: transcript.Usage, at: float | None) -> list[Event]:
+        """A request that only reads the cache renews it for as long as it was written for."""
+        if line.prompt_cache_requested or usage.cache_creation_input_tokens:
+            written = usage.cache_creation and usage.cache_creation.ephemeral_1h_input_tokens
+            self.caches_long = bool(written) or line.prompt_cache_requested == "1h"
+        used = usage.cache_creation_input_tokens or usage.cache_read_input_tokens
+        return [Cached(at, 3600 if self.caches_long else 300)] if used else []
 
     def _user(self, line: Line, at: float | None) -> list[Event]:
         if line.is_compact_summary:

@@ -4,13 +4,10 @@ import msgspec
 from msgspec import Struct
 
 from agentgauge.agents.claude import transcript
+from agentgauge.agents.claude.transcript import CacheCreation
 from agentgauge.agents.records import Count, Parser
 from agentgauge.model.events import Event, Request
 from agentgauge.model.times import from_iso
-
-
-class CacheCreation(Struct):
-    ephemeral_1h_input_tokens: Count | None = None
 
 
 class OutputDetails(Struct):
@@ -56,6 +53,9 @@ class Line(Struct, rename="camel"):
     timestamp: str | None = None
     uuid: str | None = None
     is_sidechain: bool | None = None
+    session_id: str | None = None
+    # A fork rewrites `sessionId` in the lines that it copies, and leaves this.
+    made_in: str | None = msgspec.field(default=None, name="session_id")
     message: Message | None = None
     data: Progress | None = None
     attachment: ModelCall | None = None
@@ -66,11 +66,15 @@ _decoder = msgspec.json.Decoder(Line)
 
 class SpendParser(Parser):
     subagent: bool
+    side_log: bool = False
     # A compaction call names its model on the line before its usage.
     called_model: str | None = None
 
+    def needles(self) -> tuple[bytes, ...]:
+        return () if self.side_log else (b'"usage"',)
+
     def feed(self, record: bytes) -> list[Event]:
-        if b'"usage"' not in record and b'"model_call"' not in record:
+        if not self.side_log and b'"usage"' not in record:
             return []
         line = transcript.decode(_decoder, record)
         if line is None:
@@ -93,16 +97,21 @@ def _requests(message: Message | None, line: Line, at: float | None, aside: bool
     """Every line of a reply repeats its usage under one id, in forks as well."""
     if message is None or message.usage is None or message.model == transcript.SYNTHETIC:
         return []
+    copied = line.made_in not in (None, line.session_id)
     key = message.id or line.uuid or f"{line.timestamp}"
     # The top level adds up the `message` iterations, and leaves the others out.
     others = [step for step in message.usage.iterations or () if step.type != "message"]
-    events: list[Event] = [_request(key, message.model, message.usage, at, aside)]
+    events: list[Event] = [_request(key, message.model, message.usage, at, aside, copied)]
     for number, step in enumerate(others, 1):
-        events.append(_request(f"{key}/{number}", step.model or message.model, step, at, True))
+        events.append(
+            _request(f"{key}/{number}", step.model or message.model, step, at, True, copied)
+        )
     return events
 
 
-def _request(key: str, model: str | None, usage: Usage, at: float | None, aside: bool) -> Request:
+def _request(
+    key: str, model: str | None, usage: Usage, at: float | None, aside: bool, copied: bool
+) -> Request:
     return Request(
         at,
         key=key,
@@ -114,4 +123,5 @@ def _request(key: str, model: str | None, usage: Usage, at: float | None, aside:
         output=usage.output_tokens or 0,
         reasoning=(usage.output_tokens_details or OutputDetails()).thinking_tokens or 0,
         aside=aside,
+        copied=copied,
     )

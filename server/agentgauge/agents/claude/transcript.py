@@ -40,7 +40,12 @@ class Iteration(Struct):
         return (self.input_tokens or 0) + cached
 
 
+class CacheCreation(Struct):
+    ephemeral_1h_input_tokens: Count | None = None
+
+
 class Usage(Iteration):
+    cache_creation: CacheCreation | None = None
     iterations: list[Iteration] | None = None
 
     @property
@@ -106,6 +111,7 @@ class Line(Struct, rename="camel"):
     is_api_error_message: bool | None = None
     error: object = None
     requested_model: str | None = None
+    prompt_cache_requested: object = None
     origin: Origin | None = None
     message: Message | None = None
     attachment: Attachment | None = None

@@ -11,13 +11,16 @@ class SpendParser(Parser):
     """A request is a usage record or, where there is none, a move of the running total."""
 
     thread: str | None = None
-    forked: bool = False
     # Inside the turns that an old fork copied from its parent, under new times.
     replaying: bool = False
     model: str | None = None
     total: Usage | None = None
     # The last record, until the count that repeats it has passed.
     recorded: Usage | None = None
+
+    def needles(self) -> tuple[bytes, ...]:
+        """The first line and the turns of a fork matter too, but a fork soon stops replaying."""
+        return () if self.thread is None or self.replaying else (b'"token_', b'"turn_context"')
 
     def feed(self, record: bytes) -> list[Event]:
         line = rollout.envelope(record)
@@ -35,12 +38,12 @@ class SpendParser(Parser):
             case "session_meta" if self.thread is None:
                 meta = line.decode(record, rollout.SessionMeta)
                 self.thread = meta.id
-                self.forked = self.replaying = bool(meta.forked_from_id and not meta.history_base)
+                self.replaying = bool(meta.forked_from_id and not meta.history_base)
         return []
 
     def _enter(self, turn: str | None) -> None:
         """Turn and thread ids both begin with their time, so a copied turn sorts below the fork."""
-        if self.forked and turn and self.thread:
+        if self.replaying and turn and self.thread:
             self.replaying = turn < self.thread
 
     def _record(self, line: Envelope, record: rollout.UsageRecord) -> list[Event]:

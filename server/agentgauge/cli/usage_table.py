@@ -1,0 +1,71 @@
+"""The usage report for people."""
+
+from pathlib import Path
+
+from rich import box
+from rich.cells import cell_len
+from rich.table import Table
+
+from agentgauge.cli import output
+from agentgauge.config import paths
+from agentgauge.history.usage import LIST_PRICE, Report
+from agentgauge.model.session import Spend
+from agentgauge.model.text import dollars, printable, short_count
+
+_HEADINGS = ("Requests", "Input", "Cache write", "Cache read", "Output", "Cost")
+# Short of room, the counts are shortened first, and then all but these go.
+_ESSENTIAL = (0, 4, 5)
+_SHORT_ID, _MOST_NAME = 8, 60
+
+
+def print_table(report: Report, since: str) -> None:
+    if not report.rows:
+        output.say(
+            "No requests." if since == "all" else f"No requests since {since}. Try --since all."
+        )
+        return
+    console = output.console()
+    names = [_name(report, row) for row in report.rows]
+    wish = min(max(map(cell_len, names)), _MOST_NAME)
+    rows = [*report.rows, report.total]
+    for exact, kept, room in (
+        (True, range(6), wish),
+        (False, range(6), min(wish, 16)),
+        (False, _ESSENTIAL, 0),
+    ):
+        lines = [
+            [line[i] for i in kept] for line in (_HEADINGS, *(_figures(r, exact) for r in rows))
+        ]
+        used = sum(max(map(len, column)) + 2 for column in zip(*lines, strict=True))
+        if used + room <= console.width:
+            break
+    table = Table(
+        box=box.SIMPLE, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0), show_footer=True
+    )
+    first = "Week of" if report.by == "week" else report.by.capitalize()
+    table.add_column(
+        first, "Total", no_wrap=True, max_width=min(_MOST_NAME, max(8, console.width - used))
+    )
+    for heading, total in zip(lines[0], lines[-1], strict=True):
+        table.add_column(heading, total, justify="right", no_wrap=True)
+    for name, figures in zip(names, lines[1:], strict=False):
+        table.add_row(name, *figures)
+    console.print(table)
+    console.print(f"\n{LIST_PRICE}", style="dim")
+    if unpriced := report.total.unpriced_requests:
+        note = f"+ leaves out requests to models with no known price: {unpriced:,}. config.toml can give one."
+        console.print(note, style="dim")
+
+
+def _name(report: Report, row: Spend) -> str:
+    key = row.key or ""
+    if report.by == "session":
+        agent, _, own = key.partition(":")
+        return printable(f"{agent:<6} {own[:_SHORT_ID]}  {row.title or ''}".rstrip())
+    return printable(paths.shown(Path(key)) if report.by == "project" else key)
+
+
+def _figures(row: Spend, exact: bool) -> tuple[str, ...]:
+    counts = (row.input_tokens, row.cache_write_tokens, row.cache_read_tokens, row.output_tokens)
+    shown = (f"{count:,}" if exact else short_count(count) for count in counts)
+    return f"{row.requests:,}", *shown, dollars(row.cost_usd, bool(row.unpriced_requests))

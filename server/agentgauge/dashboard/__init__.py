@@ -1,0 +1,1 @@
+"""The one page: rendered here, and shown in a webview or saved as a file."""

@@ -1,0 +1,125 @@
+"""Chart geometry in percentages, so that a chart fits any width and its text keeps its size."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date, datetime, timedelta
+from itertools import pairwise
+from typing import NamedTuple
+
+from agentgauge.dashboard.stories import Point
+from agentgauge.model.text import short_count
+
+OTHERS = "Others"
+_MOST_SERIES, _MOST_BARS = 6, 100
+# A pause longer than this is drawn as if it were this long, or one night would fill the chart.
+_LONGEST_PAUSE = 300
+
+
+class Tick(NamedTuple):
+    place: float
+    label: str
+
+
+class Segment(NamedTuple):
+    series: int
+    top: float
+    height: float
+    label: str
+
+
+class Bar(NamedTuple):
+    left: float
+    width: float
+    segments: list[Segment]
+
+
+class Bars(NamedTuple):
+    unit: str
+    series: list[str]
+    bars: list[Bar]
+    levels: list[Tick]
+    dates: list[Tick]
+
+
+class Line(NamedTuple):
+    path: str
+    area: str
+    levels: list[Tick]
+    times: list[Tick]
+    compactions: list[float]
+    compact_at: float | None
+
+
+def bars(
+    values: Mapping[tuple[date, str], float], first: date, last: date, show: Callable[[float], str]
+) -> Bars:
+    """A bar for each day or, over a long range, for each week."""
+    step = 1 if (last - first).days < _MOST_BARS else 7
+    first -= timedelta(first.weekday() if step == 7 else 0)
+    count = (last - first).days // step + 1
+    totals: dict[str, float] = {}
+    for (_, name), value in values.items():
+        totals[name] = totals.get(name, 0) + value
+    ranked = sorted((name for name in totals if totals[name]), key=lambda name: -totals[name])
+    series = ranked if len(ranked) <= _MOST_SERIES else [*ranked[: _MOST_SERIES - 1], OTHERS]
+    stacks = [[0.0] * len(series) for _ in range(count)]
+    for (day, name), value in values.items():
+        if value:
+            stacks[(day - first).days // step][series.index(name) if name in series else -1] += (
+                value
+            )
+    top, levels = _levels(max(map(sum, stacks)), show)
+    names = [_day(first + timedelta(n * step)) for n in range(count)]
+    drawn = []
+    for n, stack in enumerate(stacks):
+        segments, floor = [], 100.0
+        for number, value in enumerate(stack):
+            if value:
+                floor -= (height := 100 * value / top)
+                label = f"{names[n]} · {series[number]} · {show(value)}"
+                segments.append(Segment(number, floor, height, label))
+        drawn.append(Bar(100 * (n + 0.14) / count, 72 / count, segments))
+    marked = sorted({round(n * (count - 1) / 3) for n in range(4)})
+    dates = [Tick(100 * (n + 0.5) / count, names[n]) for n in marked]
+    return Bars("day" if step == 1 else "week", series, drawn, levels, dates)
+
+
+def line(points: Sequence[Point], compact_at: int | None) -> Line:
+    elapsed = [0.0]
+    for before, after in pairwise(points):
+        pause = after.at - before.at if after.at and before.at else 1
+        elapsed.append(elapsed[-1] + min(max(pause, 0.01), _LONGEST_PAUSE))
+    xs = [100 * seconds / (elapsed[-1] or 1) for seconds in elapsed]
+    highest = max(compact_at or 0, *(point.tokens for point in points))
+    top, levels = _levels(highest, lambda value: short_count(int(value)))
+    ys = [100 - 100 * point.tokens / top for point in points]
+    steps = (f"H{x:.2f}V{y:.2f}" for x, y in zip(xs[1:], ys[1:], strict=True))
+    path = f"M0 {ys[0]:.2f}{''.join(steps)}H100"
+    marked = sorted({min(range(len(xs)), key=lambda n: abs(xs[n] - x)) for x in (0, 50, 100)})
+    times = [Tick(xs[n], _moment(at)) for n in marked if (at := points[n].at)]
+    return Line(
+        path=path,
+        area=f"{path}V100H0Z",
+        levels=levels,
+        times=[tick for tick in times if not (0 < tick.place < 35 or 65 < tick.place < 100)],
+        compactions=[x for x, point in zip(xs, points, strict=True) if point.after_compaction],
+        compact_at=100 - 100 * compact_at / top if compact_at else None,
+    )
+
+
+def _levels(highest: float, show: Callable[[float], str]) -> tuple[float, list[Tick]]:
+    """A round top of the scale, with at most four steps up to it."""
+    highest = highest or 1
+    power = 10 ** math.floor(math.log10(highest / 4))
+    step = next(power * n for n in (1, 2, 5, 10, 20) if power * n * 4 >= highest)
+    count = math.ceil(highest / step)
+    return step * count, [Tick(100 - 100 * n / count, show(step * n)) for n in range(count + 1)]
+
+
+def _day(day: date) -> str:
+    return f"{day:%b} {day.day}"
+
+
+def _moment(at: float) -> str:
+    moment = datetime.fromtimestamp(at).astimezone()
+    return f"{_day(moment)}, {moment:%H:%M}"

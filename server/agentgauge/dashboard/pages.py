@@ -1,0 +1,189 @@
+"""The live views. Whatever takes long comes from a child process, and the page does not wait."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from agentgauge.agents import registry
+from agentgauge.config.settings import Settings
+from agentgauge.dashboard import charts
+from agentgauge.dashboard.render import render
+from agentgauge.dashboard.spend_view import SpendView, Stack, spend_view
+from agentgauge.dashboard.stories import Story, Today
+from agentgauge.history import child, database
+from agentgauge.history.keeper import Keeper
+from agentgauge.history.spending import Spending
+from agentgauge.history.totals import Selection
+from agentgauge.live import lookup
+from agentgauge.model.errors import UserError
+from agentgauge.model.session import RateLimit, Session, Wire
+from agentgauge.setup import hooks
+
+RANGES = {"7d": 7, "30d": 30, "90d": 90, "all": None}
+# A child's result is worked out again no sooner than this many times what it took.
+_REST = 4
+_PATIENCE = 1.5
+_SOON_MS, _LATER_MS = 1000, 30_000
+
+
+class Place(Struct, frozen=True):
+    """Which view to show."""
+
+    view: Literal["now", "session", "history", "agents"] = "now"
+    session: str = ""
+    range: Literal["7d", "30d", "90d", "all"] = "30d"
+    by: Stack = "agent"
+
+
+class Page(Wire, frozen=True, kw_only=True):
+    html: str
+    # When to ask again, unless the snapshot changes first.
+    refresh_ms: int
+
+
+class Folder(NamedTuple):
+    path: str
+    exists: bool
+
+
+class AgentCard(NamedTuple):
+    name: str
+    label: str
+    folders: list[Folder]
+    # None where there is no folder to put hooks in.
+    hooked: bool | None
+    fault: str | None
+
+
+@dataclass
+class _Job:
+    """The last result of a child process, and the run that will replace it."""
+
+    subject: str
+    mark: object = None
+    result: Any = None
+    fault: str | None = None
+    rests_until: float = 0
+    running: asyncio.Task[None] | None = None
+
+
+class Dashboard:
+    def __init__(self, keeper: Keeper) -> None:
+        self._keeper = keeper
+        self._job = _Job("")
+
+    async def page(self, place: Place, sessions: Sequence[Session], settings: Settings) -> Page:
+        """`sessions` are those of every project."""
+        values: dict[str, Any] = {"pending": False, "fault": None}
+        try:
+            match place.view:
+                case "now":
+                    values |= await self._now(sessions)
+                case "session":
+                    values |= await self._session(place.session, sessions, settings)
+                case "history":
+                    self._keeper.want_history()
+                    values["pending"] = not self._keeper.runs
+                    values["spend"] = await asyncio.to_thread(_history, place, settings)
+                case "agents":
+                    values["agents"] = await asyncio.to_thread(_agents, settings)
+        except UserError as error:
+            html = render("fault", True, place=place, fault=str(error))
+            return Page(html=html, refresh_ms=_LATER_MS)
+        html = render(place.view, True, place=place, ranges=RANGES, **values)
+        return Page(html=html, refresh_ms=_SOON_MS if values["pending"] else _LATER_MS)
+
+    async def _now(self, sessions: Sequence[Session]) -> dict[str, Any]:
+        roots = [session for session in sessions if session.parent is None]
+        mark = (date.today(), {(s.id, s.state, s.state_since) for s in roots})
+        values = await self._from_child("", Today, mark)
+        return values | {"roots": roots, "sessions": sessions, "limits": _limits(sessions)}
+
+    async def _session(
+        self, key: str, live: Sequence[Session], settings: Settings
+    ) -> dict[str, Any]:
+        if not key:
+            raise UserError("No session was named.")
+        family = lookup.family(key, live) or await asyncio.to_thread(_past, key, settings)
+        session = family[0]
+        values = await self._from_child(key, Story, (session.updated_at, session.context.tokens))
+        story: Story | None = values["result"]
+        chart = (
+            charts.line(story.points, session.context.compact_at)
+            if story and story.points
+            else None
+        )
+        return values | {"session": session, "subagents": family[1:], "chart": chart}
+
+    async def _from_child(self, subject: str, shape: type, mark: object) -> dict[str, Any]:
+        if self._job.subject != subject:
+            if self._job.running:
+                self._job.running.cancel()
+            self._job = _Job(subject)
+        job = self._job
+        if job.mark != mark and job.running is None and time.monotonic() >= job.rests_until:
+            job.running = asyncio.create_task(_work(job, shape, mark))
+        if job.running and job.result is None:
+            await asyncio.wait([job.running], timeout=_PATIENCE)
+        return {"result": job.result, "fault": job.fault, "pending": job.mark != mark}
+
+
+async def _work(job: _Job, shape: type, mark: object) -> None:
+    started = time.monotonic()
+    try:
+        output = await child.run("agentgauge.dashboard.stories", job.subject)
+        job.result, job.fault = msgspec.json.decode(output, type=shape), None
+    except (UserError, OSError, ValueError) as error:
+        job.fault = str(error)
+    job.mark, job.running = mark, None
+    job.rests_until = time.monotonic() + min(60, _REST * (time.monotonic() - started))
+
+
+def _past(key: str, settings: Settings) -> list[Session]:
+    try:
+        family = lookup.read_one(settings, key, None)[1]
+    except UserError:
+        family = []
+    if not family:
+        raise UserError("This session's log is gone. Its spend stays in the history.")
+    spending = Spending()
+    spending.load(family, settings)
+    return spending.added_to(family)
+
+
+def _history(place: Place, settings: Settings) -> SpendView | None:
+    since = 0.0
+    if days := RANGES[place.range]:
+        since = datetime.combine(
+            date.today() - timedelta(days - 1), datetime.min.time()
+        ).timestamp()
+    with database.opened() as history:
+        return spend_view(history, settings, Selection(since), place.by)
+
+
+def _agents(settings: Settings) -> list[AgentCard]:
+    cards = []
+    for kind in registry.KINDS:
+        roots = [agent.root for agent in registry.agents(settings) if agent.name == kind.name]
+        found = [one for one in hooks.installers(settings, [kind.name]) if one.is_found]
+        try:
+            hooked, fault = all(one.installed() for one in found) if found else None, None
+        except UserError as error:
+            hooked, fault = None, str(error)
+        folders = [Folder(str(root), root.exists()) for root in roots]
+        cards.append(AgentCard(kind.name, kind.label, folders, hooked, fault))
+    return sorted(cards, key=lambda card: not any(folder.exists for folder in card.folders))
+
+
+def _limits(sessions: Sequence[Session]) -> list[tuple[str, RateLimit]]:
+    """Limits belong to an account, so of each agent's only the newest are shown."""
+    limits = [(session.text.agent, limit) for session in sessions for limit in session.rate_limits]
+    limits.sort(key=lambda pair: pair[1].seen_at or "")
+    newest = {(agent, limit.window_minutes or 0): limit for agent, limit in limits}
+    return [(key[0], newest[key]) for key in sorted(newest)]

@@ -1,0 +1,75 @@
+"""Fills the templates. All text is escaped, and the policy lets only our own style and script run."""
+
+import base64
+import hashlib
+import time
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from agentgauge.agents.registry import label_of
+from agentgauge.config import paths
+from agentgauge.history.usage import LIST_PRICE
+from agentgauge.model.text import dollars, folder_name, printable, short_count
+from agentgauge.model.times import age, from_iso
+
+_STATIC = Path(__file__).parent / "static"
+
+
+def render(view: str, interactive: bool, **values: object) -> str:
+    style, script = _static("page.css"), _static("page.js") if interactive else None
+    policy = f"default-src 'none'; base-uri 'none'; form-action 'none'; style-src {_source(style)}"
+    policy += f"; script-src {_source(script)}" if script else ""
+    template = _environment().get_template(f"{view}.html")
+    return template.render(view=view, policy=policy, style=style, script=script, **values)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("agentgauge.dashboard"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.globals |= {"list_price": LIST_PRICE}
+    environment.filters |= {
+        "count": lambda number: f"{number:,}",
+        "short": short_count,
+        "cost": lambda spend: dollars(spend.cost_usd, bool(spend.unpriced_requests)),
+        "dollars": dollars,
+        "folder": folder_name,
+        "path": lambda path: paths.shown(Path(path)),
+        "agent": lambda session: label_of(session.partition(":")[0]),
+        "percent": lambda share: f"{share:.2f}%",
+        "clock": lambda at: f"{datetime.fromtimestamp(at).astimezone():%H:%M}",
+        "ago": _ago,
+        "ahead": _ahead,
+        "span": lambda minutes: age(minutes * 60),
+    }
+    return environment
+
+
+def _ago(moment: str | None) -> str:
+    seconds = time.time() - (from_iso(moment) or time.time())
+    return "just now" if seconds < 60 else f"{age(seconds)} ago"
+
+
+def _ahead(moment: str | None) -> str | None:
+    """None once it has passed."""
+    seconds = (from_iso(moment) or 0) - time.time()
+    return None if seconds <= 0 else "under a minute" if seconds < 60 else age(seconds)
+
+
+@cache
+def _static(name: str) -> Markup:
+    return Markup((_STATIC / name).read_text("utf-8"))
+
+
+def _source(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

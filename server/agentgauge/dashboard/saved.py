@@ -1,0 +1,35 @@
+"""A usage report as a file that needs nothing else."""
+
+import sqlite3
+import time
+from datetime import datetime, tzinfo
+from pathlib import Path
+
+from agentgauge.config.settings import Settings
+from agentgauge.dashboard.render import render
+from agentgauge.dashboard.spend_view import spend_view
+from agentgauge.history.totals import Selection
+from agentgauge.history.usage import Report
+from agentgauge.model.errors import UserError
+
+
+def save(
+    file: Path,
+    database: sqlite3.Connection,
+    settings: Settings,
+    report: Report,
+    wanted: Selection,
+    zone: tzinfo | None,
+) -> None:
+    first, last = (
+        datetime.fromtimestamp(at, zone).date()
+        for at in (wanted.since, min(wanted.until - 1, time.time()))
+    )
+    spend = spend_view(
+        database, settings, wanted, "model" if report.by == "model" else "agent", zone
+    )
+    period = f"{first} to {last}" if wanted.since else f"Up to {last}"
+    try:
+        file.write_text(render("report", False, report=report, spend=spend, period=period), "utf-8")
+    except OSError as error:
+        raise UserError(f"Cannot write {file}: {error.strerror}.") from None

@@ -1,0 +1,87 @@
+"""The figures of the History view."""
+
+import sqlite3
+from datetime import date, datetime, tzinfo
+from typing import Literal, NamedTuple
+
+from agentgauge.agents.registry import label_of
+from agentgauge.config.settings import Settings
+from agentgauge.dashboard import charts
+from agentgauge.history.totals import Selection, Tally, grouped, tallies
+from agentgauge.history.usage import By, Catalogue, key_for
+from agentgauge.model.session import Spend
+from agentgauge.model.text import dollars, short_count
+
+Stack = Literal["agent", "model"]
+_MOST_RANKED = 6
+
+
+class Ranked(NamedTuple):
+    spend: Spend
+    # Of the first in its list.
+    share: float
+
+
+class SpendView(NamedTuple):
+    total: Spend
+    cache_hit_rate: float | None
+    # With no price at all, the chart and the ranks go by tokens.
+    priced: bool
+    chart: charts.Bars
+    projects: list[Ranked]
+    sessions: list[Ranked]
+
+
+def spend_view(
+    database: sqlite3.Connection,
+    settings: Settings,
+    wanted: Selection,
+    stack: Stack,
+    zone: tzinfo | None = None,
+) -> SpendView | None:
+    """None if there are no requests."""
+    slots = list(tallies(database, settings, wanted, look_up=False))
+    if not slots:
+        return None
+    catalogue, total = Catalogue(database), Tally()
+    for _, tally in slots:
+        total.add(tally)
+    priced = total.cost > 0
+
+    def weight(tally: Tally) -> float:
+        return tally.cost if priced else tally.sent + tally.output
+
+    def ranked(by: By) -> list[Ranked]:
+        groups = grouped(slots, key_for(by, catalogue, zone))
+        keys = sorted(groups, key=lambda key: -weight(groups[key]))[:_MOST_RANKED]
+        most = weight(groups[keys[0]]) or 1
+        return [
+            Ranked(groups[k].spend(k, catalogue.names(k).title), weight(groups[k]) / most)
+            for k in keys
+        ]
+
+    def day(at: float) -> date:
+        return datetime.fromtimestamp(at, zone).date()
+
+    name_of = key_for(stack, catalogue, zone)
+    values: dict[tuple[date, str], float] = {}
+    for slot, tally in slots:
+        place = (day(slot.at), label_of(name_of(slot)) if stack == "agent" else name_of(slot))
+        values[place] = values.get(place, 0) + weight(tally)
+    days = [when for when, _ in values]
+    days += (
+        [day(wanted.since), day(min(wanted.until - 1, datetime.now(zone).timestamp()))]
+        if wanted.since
+        else []
+    )
+    chart = charts.bars(values, min(days), max(days), _money if priced else _tokens)
+    hit_rate = total.cache_read / total.sent if total.sent else None
+    return SpendView(total.spend(), hit_rate, priced, chart, ranked("project"), ranked("session"))
+
+
+def _money(value: float) -> str:
+    return dollars(value).removesuffix(".00")
+
+
+def _tokens(value: float) -> str:
+    return short_count(int(value))

@@ -1,0 +1,42 @@
+// Sends clicks to the host, and patches each new page into the old one, which keeps scroll and focus.
+const host = acquireVsCodeApi();
+
+document.addEventListener("click", (event) => {
+  const { go, act } = event.target.closest("[data-go], [data-act]")?.dataset ?? {};
+  if (go) host.postMessage({ go: JSON.parse(go) });
+  if (act) host.postMessage({ act: JSON.parse(act) });
+});
+
+window.addEventListener("message", ({ data }) => {
+  if (typeof data?.html !== "string") return;
+  const next = new DOMParser().parseFromString(data.html, "text/html");
+  const focused = document.activeElement;
+  patch(document.getElementById("page"), next.getElementById("page"));
+  // Moving an element takes its focus away.
+  if (focused?.isConnected && focused !== document.activeElement) focused.focus({ preventScroll: true });
+  if (data.moved) window.scrollTo(0, 0);
+});
+
+function patch(old, next) {
+  if (old.nodeType !== Node.ELEMENT_NODE) {
+    if (old.nodeValue !== next.nodeValue) old.nodeValue = next.nodeValue;
+    return;
+  }
+  for (const name of old.getAttributeNames()) if (!next.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of next.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+
+  const spare = [...old.childNodes];
+  [...next.childNodes].forEach((child, place) => {
+    const found = spare.findIndex((node) => kind(node) === kind(child));
+    const node = found < 0 ? child : spare.splice(found, 1)[0];
+    if (node !== child) patch(node, child);
+    if (old.childNodes[place] !== node) old.insertBefore(node, old.childNodes[place] ?? null);
+  });
+  for (const node of spare) node.remove();
+}
+
+function kind(node) {
+  return `${node.nodeName} ${node.id || node.classList?.[0] || ""}`;
+}
+
+host.postMessage({ ready: true });

@@ -1,0 +1,1 @@
+"""Every model request, kept after its log is gone, and what it cost."""

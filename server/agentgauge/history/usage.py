@@ -1,0 +1,81 @@
+"""The usage report."""
+
+import sqlite3
+from collections.abc import Callable
+from datetime import datetime, timedelta, tzinfo
+from typing import Literal, NamedTuple
+
+from agentgauge.config.settings import Settings
+from agentgauge.history.totals import Selection, Slot, Tally, grouped, tallies
+from agentgauge.model.session import Spend, Wire
+
+By = Literal["day", "week", "month", "session", "project", "model", "agent"]
+PERIODS = ("day", "week", "month")
+UNKNOWN = "(unknown)"
+LIST_PRICE = "Costs are API list prices, not a subscriber's bill."
+
+
+class Report(Wire, frozen=True, kw_only=True):
+    version: int = 1
+    by: By
+    rows: tuple[Spend, ...]
+    total: Spend
+
+
+class Names(NamedTuple):
+    parent: str | None = None
+    project: str | None = None
+    title: str | None = None
+
+
+class Catalogue:
+    """Who each session in the history is."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        rows = database.execute("SELECT id, parent, project, title FROM sessions")
+        self._names = {row[0]: Names(*row[1:]) for row in rows}
+
+    def names(self, session: str) -> Names:
+        return self._names.get(session, Names())
+
+    def root(self, session: str) -> str:
+        """A subagent counts under its root, even if the root's log is gone."""
+        seen = {session}
+        while (parent := self.names(session).parent) and parent not in seen:
+            seen.add(session := parent)
+        return session
+
+    def project(self, session: str) -> str:
+        return self.names(self.root(session)).project or self.names(session).project or UNKNOWN
+
+
+def report(
+    database: sqlite3.Connection, settings: Settings, by: By, wanted: Selection, zone: tzinfo | None
+) -> Report:
+    """Periods come in order of time, and the rest dearest first. No zone means the user's own."""
+    catalogue = Catalogue(database)
+    groups = grouped(tallies(database, settings, wanted), key_for(by, catalogue, zone))
+    total = Tally()
+    for tally in groups.values():
+        total.add(tally)
+    keys = sorted(groups)
+    if by not in PERIODS:
+        keys.sort(key=lambda key: (-groups[key].cost, -groups[key].output))
+    rows = (groups[k].spend(k, catalogue.names(k).title if by == "session" else None) for k in keys)
+    return Report(by=by, rows=tuple(rows), total=total.spend())
+
+
+def key_for(by: By, catalogue: Catalogue, zone: tzinfo | None) -> Callable[[Slot], str]:
+    def period(slot: Slot) -> str:
+        day = datetime.fromtimestamp(slot.at, zone).date()
+        if by == "week":
+            day -= timedelta(day.weekday())
+        return day.isoformat()[: 7 if by == "month" else 10]
+
+    others: dict[By, Callable[[Slot], str]] = {
+        "session": lambda slot: catalogue.root(slot.session),
+        "project": lambda slot: catalogue.project(slot.session),
+        "model": lambda slot: slot.model or UNKNOWN,
+        "agent": lambda slot: slot.session.partition(":")[0],
+    }
+    return others.get(by, period)
