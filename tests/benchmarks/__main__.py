@@ -5,15 +5,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import gauge, hook
+from tests.benchmarks import gauge, hook, usage
 
-SUITES = {"gauge": gauge.run, "hook": hook.run}
+SUITES = {"gauge": gauge.run, "hook": hook.run, "usage": usage.run}
 
 
 def main():
     parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
     parser.add_argument("suites", nargs="*", help=f"of {', '.join(SUITES)} (default: all)")
-    parser.add_argument("--home", type=Path, help="a home whose logs stand in for the old ones")
+    parser.add_argument("--home", type=Path, help="a home whose logs stand in for the made-up ones")
+    parser.add_argument("--ccusage", type=Path, help="its program (default: installed from npm)")
+    parser.add_argument("--tenfold", type=Path, help="a home ten times the size of --home")
     options = parser.parse_args()
     if unknown := set(options.suites) - SUITES.keys():
         parser.error(f"no such suite: {', '.join(unknown)}")

@@ -1,6 +1,7 @@
 """Large homes, made from the recordings."""
 
 import os
+import re
 import shutil
 import time
 import uuid
@@ -25,6 +26,26 @@ def add_old_logs(home, count):
         path.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, path)
     age(home)
+
+
+def add_history(home, size):
+    """Long sessions of both agents up to that many bytes, in which every request is distinct."""
+    ids = re.compile(rb"(?<=msg_)|(?<=resp_)")
+    number = written = 0
+    while written < size:
+        name = uuid.UUID(int=(number := number + 1))
+        if number % 2:
+            path, source = home / f".claude/projects/-p{number % 20}/{name}.jsonl", CLAUDE
+        else:
+            path, source = (
+                home / f".codex/sessions/2025/01/01/rollout-2025-01-01-{name}.jsonl",
+                CODEX,
+            )
+        path.parent.mkdir(parents=True, exist_ok=True)
+        pieces = ids.split(source.read_bytes())
+        written += path.write_bytes(
+            b"".join((b"%dx%dx" % (number, n)).join(pieces) for n in range(10))
+        )
 
 
 def copy_logs(source, home):

@@ -10,6 +10,7 @@ import { showPicker } from "./ui/picker";
 export function registerCommands(context: Context): vscode.Disposable[] {
   const commands: Record<string, () => unknown> = {
     "agentgauge.showSessions": () => showPicker(context),
+    "agentgauge.openDashboard": () => context.dashboard.open(),
     "agentgauge.openMonitor": () => openMonitor(),
     "agentgauge.installHooks": () => installHooks(context),
     "agentgauge.uninstallHooks": () => uninstallHooks(context),

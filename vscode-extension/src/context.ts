@@ -4,6 +4,7 @@ import { Server } from "./server/server";
 import * as settings from "./settings";
 import { Throttle } from "./throttle";
 import { showAlert } from "./ui/alerts";
+import { Dashboard } from "./ui/dashboard";
 import { offerHooks } from "./ui/hooks";
 import { reportingErrors, showFailure } from "./ui/messages";
 import { offerMonitor } from "./ui/monitor";
@@ -26,6 +27,7 @@ export class Context implements vscode.Disposable {
   readonly newcomers: Newcomers;
   readonly terminals = this.own(new Terminals());
   readonly server = this.own(new Server(this.log));
+  readonly dashboard: Dashboard = this.own(new Dashboard(this));
   /** Fires when whatever shows sessions is out of date. */
   readonly onRedraw = this.redraw.event;
 
@@ -37,6 +39,7 @@ export class Context implements vscode.Disposable {
       this.onRedraw(() => this.statusBar.draw(this.server.status)),
       this.onRedraw(() => reportingErrors(() => offerHooks(this))),
       this.server.onStatus(() => this.redraw.fire()),
+      this.server.onStatus(() => this.dashboard.refresh()),
       this.server.onFailure(showFailure),
       this.server.onAlert((alert) => reportingErrors(() => showAlert(this, alert))),
       this.server.onTaskAdded((folder) => reportingErrors(() => offerMonitor(folder))),

@@ -11,6 +11,7 @@ export interface Notifications {
 export interface Requests {
   "agentgauge/sessions": { params: Record<string, never>; result: Snapshot };
   "agentgauge/setView": { params: View; result: Snapshot };
+  "agentgauge/page": { params: Place; result: { html: string; refreshMs: number } };
 }
 
 /** These go through `workspace/executeCommand`. The language client registers their names. */
@@ -19,6 +20,7 @@ export interface Commands {
   "agentgauge.hookStatus": { argument: undefined; result: { agents: HookStatus[] } };
   "agentgauge.addHooks": { argument: { agents: string[] }; result: Outcome };
   "agentgauge.removeHooks": { argument: { agents: string[] }; result: Outcome };
+  "agentgauge.addFolder": { argument: { agent: string; folder: string }; result: Outcome };
 }
 
 export interface Snapshot {
@@ -50,8 +52,8 @@ export interface Session {
   logPath: string | null;
   context: ContextUse;
   cacheExpiresAt: string | null;
+  rewarmCostUsd: number | null;
   rateLimits: RateLimit[];
-  spend: null;
   text: Wording;
 }
 
@@ -132,6 +134,21 @@ export type Destination = { message: string } & (
     }
   | { kind: "elsewhere" }
 );
+
+export interface Place {
+  view: "now" | "session" | "history" | "agents";
+  session?: string;
+}
+
+/** What the dashboard's page posts to its host. With neither field, it has just loaded. */
+export interface PageMessage {
+  go?: Place;
+  act?: PageAction;
+}
+
+export type PageAction =
+  | { action: "goTo"; session: string }
+  | { action: "addHooks" | "removeHooks" | "addFolder"; agent: string };
 
 export interface Overrides {
   thresholds: { warn: number | null; critical: number | null };

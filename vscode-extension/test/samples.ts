@@ -33,7 +33,7 @@ export function session({ context, text, ...changes }: Changes = {}): Session {
     logPath: "/tmp/demo/log.jsonl",
     cacheExpiresAt: null,
     rateLimits: [],
-    spend: null,
+    rewarmCostUsd: null,
     ...changes,
     context: {
       tokens: 50_000,

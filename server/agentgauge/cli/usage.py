@@ -19,6 +19,8 @@ from agentgauge.model.text import printable
 from agentgauge.model.times import parse_when
 
 if TYPE_CHECKING:
+    from rich.progress import Progress
+
     from agentgauge.history.usage import Report
 
 Grouping = Literal["day", "week", "month", "session", "project", "model", "agent"]
@@ -100,22 +102,17 @@ def _moment(option: str, text: str, now: float, zone: tzinfo | None, end: bool =
 def _progress() -> Iterator[Callable[[int, int], None]]:
     """A bar on stderr, once indexing has taken long enough to be worth one."""
     started = time.monotonic()
-    show: Callable[[int, int], None] | None = None
+    bars: list[Progress] = []
 
     def advance(done: int, total: int) -> None:
-        nonlocal show
-        if show is None and time.monotonic() - started > _QUIET_SECONDS and sys.stderr.isatty():
-            from rich.console import Console
-            from rich.progress import Progress
+        if not bars and time.monotonic() - started > _QUIET_SECONDS and sys.stderr.isatty():
+            from rich import console, progress
 
-            bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
-            task = bar.add_task("Reading logs")
-
-            def show(done: int, total: int) -> None:
-                bar.update(task, completed=done, total=total)
-
-        if show:
-            show(done, total)
+            bar = progress.Progress(console=console.Console(stderr=True), transient=True)
+            bars.append(stack.enter_context(bar))
+            bar.add_task("Reading logs")
+        for bar in bars:
+            bar.update(bar.task_ids[0], completed=done, total=total)
 
     with ExitStack() as stack:
         yield advance

@@ -53,7 +53,7 @@ def print_table(report: Report, since: str) -> None:
     console.print(table)
     console.print(f"\n{LIST_PRICE}", style="dim")
     if unpriced := report.total.unpriced_requests:
-        note = f"+ leaves out requests to models with no known price: {unpriced:,}. config.toml can give one."
+        note = f"Requests left out of a cost marked +, for want of a price: {unpriced:,}."
         console.print(note, style="dim")
 
 

@@ -23,6 +23,7 @@ from agentgauge.history.totals import Selection
 from agentgauge.live import lookup
 from agentgauge.model.errors import UserError
 from agentgauge.model.session import RateLimit, Session, Wire
+from agentgauge.model.times import midnight
 from agentgauge.setup import hooks
 
 RANGES = {"7d": 7, "30d": 30, "90d": 90, "all": None}
@@ -101,7 +102,7 @@ class Dashboard:
 
     async def _now(self, sessions: Sequence[Session]) -> dict[str, Any]:
         roots = [session for session in sessions if session.parent is None]
-        mark = (date.today(), {(s.id, s.state, s.state_since) for s in roots})
+        mark = (midnight(), {(s.id, s.state, s.state_since) for s in roots})
         values = await self._from_child("", Today, mark)
         return values | {"roots": roots, "sessions": sessions, "limits": _limits(sessions)}
 
@@ -158,11 +159,8 @@ def _past(key: str, settings: Settings) -> list[Session]:
 
 
 def _history(place: Place, settings: Settings) -> SpendView | None:
-    since = 0.0
-    if days := RANGES[place.range]:
-        since = datetime.combine(
-            date.today() - timedelta(days - 1), datetime.min.time()
-        ).timestamp()
+    days = RANGES[place.range]
+    since = midnight(days - 1) if days else 0
     with database.opened() as history:
         return spend_view(history, settings, Selection(since), place.by)
 

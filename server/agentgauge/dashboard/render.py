@@ -1,4 +1,4 @@
-"""Fills the templates. All text is escaped, and the policy lets only our own style and script run."""
+"""Fills the templates. Text is escaped, and the policy admits only our own style and script."""
 
 import base64
 import hashlib

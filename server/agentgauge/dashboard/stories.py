@@ -18,6 +18,7 @@ from agentgauge.model.digest import Digest
 from agentgauge.model.errors import UserError
 from agentgauge.model.events import Compaction, Event, Reading, ToolCall, ToolResult, Topic
 from agentgauge.model.text import CHARACTERS_PER_TOKEN, headline
+from agentgauge.model.times import midnight
 
 _MOST_POINTS, _MOST_OUTPUTS, _MOST_MOMENTS = 600, 8, 12
 Kind = Literal["started", "finished", "failed", "interrupted", "compacted"]
@@ -87,11 +88,11 @@ def story_of(session: str) -> Story:
 
 
 def today() -> Today:
-    midnight = datetime.now().astimezone().replace(hour=0, minute=0, second=0).timestamp()
+    day_began = midnight()
     # A fork repeats its parent's lines with their times.
     moments: dict[tuple[float, Kind], Moment] = {}
     for key, known in _tracker().known.items():
-        if known.stamp.modified < midnight:
+        if known.stamp.modified < day_began:
             continue
         digest = Digest()
         try:
@@ -100,7 +101,7 @@ def today() -> Today:
             continue
         title = digest.title(known.agent.presence(known.log.session, digest, known.log).title)
         for at, kind in found if digest.parent is None else ():
-            if at >= midnight:
+            if at >= day_began:
                 moments.setdefault((at, kind), Moment(at, kind, key, known.agent.label, title))
     latest = heapq.nlargest(_MOST_MOMENTS, moments.values(), key=lambda moment: moment.at)
     return Today(sum(kind == "finished" for _, kind in moments), latest)

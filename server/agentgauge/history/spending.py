@@ -39,7 +39,7 @@ class Spending:
     def load(
         self, sessions: Sequence[Session], settings: Settings, stamps: Stamps | None = None
     ) -> None:
-        """Given the logs' stamps, a session whose log has grown since it was indexed gets nothing."""
+        """Given the logs' stamps, one that has grown since it was indexed gives no spend."""
         self._spend, self._rewarming = {}, {}
         if not sessions or not database.file().exists():
             return

@@ -48,6 +48,12 @@ def parse_when(text: str, now: float, zone: tzinfo | None = None, end: bool = Fa
         ) from None
 
 
+def midnight(days_ago: int = 0) -> float:
+    """The start of a day where the user is."""
+    day = datetime.now().astimezone().date() - timedelta(days_ago)
+    return datetime.combine(day, datetime.min.time()).timestamp()
+
+
 def age(seconds: float) -> str:
     """A duration in its largest whole unit."""
     for unit in "dhm":

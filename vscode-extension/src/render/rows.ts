@@ -1,4 +1,5 @@
 import type { Session, Snapshot, View } from "../protocol";
+import { cacheNote } from "./cache";
 import { asLabel, shorten } from "./escape";
 import { folderOf, iconOf, joined, slimBar, titleOf } from "./session";
 import { ago } from "./time";
@@ -22,9 +23,11 @@ export function sessionRows(snapshot: Snapshot, now: number): Row[] {
     const { text } = session;
     const indent = session.parent ? INDENT : "";
     const gauge = joined([text.agent, slimBar(session), text.percent], " ");
+    const cache = session.parent ? undefined : cacheNote(session, now);
     const facts = joined([
       text.state,
       session.updatedAt && ago(session.updatedAt, now),
+      cache && `cache ${cache}`,
       text.tokens,
       folderOf(session),
       session.branch,

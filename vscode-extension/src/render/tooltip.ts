@@ -1,4 +1,5 @@
 import type { Detail, Level, RateLimit, Session, Snapshot } from "../protocol";
+import { cacheNote, nextToGoCold } from "./cache";
 import { asMarkdown, shorten } from "./escape";
 import { filledCells, focusOf, folderOf, iconOf, joined, levelOf, titleOf } from "./session";
 import { ago, duration, until } from "./time";
@@ -18,11 +19,13 @@ export function renderTooltip(snapshot: Snapshot, now: number): string {
   const others = snapshot.sessions.filter(
     (session) => session !== focus && (session.parent === null || session.parent === focus?.id),
   );
+  const cooling = nextToGoCold(others, now);
   return joined(
     [
       focus && focusSection(focus, now),
       others.length > 0 && `<b>${focus ? "Other sessions" : "Sessions"}</b>`,
       others.length > 0 && othersSection(others),
+      cooling && coolingNote(cooling, now),
     ],
     "\n\n",
   );
@@ -32,7 +35,12 @@ function focusSection(session: Session, now: number): string {
   const { text } = session;
   const place = [folderOf(session), session.branch].map((name) => name && shorten(name, 24));
   const about = joined([text.agent, text.state, ...place]);
-  const details = [...text.details, ...session.rateLimits.map((one) => limitDetail(one, now))];
+  const cache = cacheNote(session, now);
+  const details = [
+    ...text.details,
+    ...(cache ? [{ label: "Cache", value: cache }] : []),
+    ...session.rateLimits.map((one) => limitDetail(one, now)),
+  ];
   const rows = details.map(({ label, value }) => [
     dim(asMarkdown(label)),
     asMarkdown(shorten(value, 70)),
@@ -45,6 +53,10 @@ function focusSection(session: Session, now: number): string {
     ],
     "\n\n",
   );
+}
+
+function coolingNote(session: Session, now: number): string {
+  return dim(asMarkdown(`${shorten(titleOf(session), 30)}: cache ${cacheNote(session, now)}`));
 }
 
 function wideBar(session: Session): string {

@@ -37,7 +37,7 @@ async function hookStatus({ server }: Context): Promise<HookStatus[]> {
   return (await server.execute("agentgauge.hookStatus", undefined)).agents;
 }
 
-async function tell(context: Context, { messages, faults }: Outcome): Promise<void> {
+export async function tell(context: Context, { messages, faults }: Outcome): Promise<void> {
   // Without a button the editor shows one line, and would hide a step that the user must take.
   const show = async (severity: Severity, sentences: string[]) => {
     if (sentences.length > 0 && (await offer(severity, sentences.join(" "), "Run Doctor"))) {

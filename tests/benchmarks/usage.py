@@ -1,0 +1,81 @@
+"""The usage report beside ccusage, on the same logs."""
+
+import json
+import platform
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from statistics import median
+
+from tests.benchmarks import homes
+from tests.benchmarks.measure import BIN, Result, cost
+
+RUNS = 5
+OURS = [BIN / "agentgauge", "usage", "--since", "all", "--timezone", "UTC", "--json"]
+
+
+def run(folder, options):
+    home = options.home or made(folder / "home", 500e6)
+    theirs = [options.ccusage or ccusage(), "daily", "--json", "--offline", "-z", "UTC"]
+    store = {"AGENTGAUGE_HOME": str(folder / "store")}
+    first, later, peer = [], [], []
+    for _ in range(RUNS):
+        shutil.rmtree(folder / "store", ignore_errors=True)
+        first.append(cost(OURS, home, **store))
+        later.append(cost(OURS, home, **store))
+        peer.append(cost(theirs, home))
+    assert first[0].output == later[0].output
+    requests = json.loads(first[0].output)["total"]["requests"]
+    for name, runs, target in (("First", first, 1.5), ("Later", later, 0.3)):
+        detail = f"{seconds(runs):.2f} s against {seconds(peer):.2f} s"
+        yield Result(
+            f"{name} report's CPU against ccusage",
+            seconds(runs) / seconds(peer),
+            "x",
+            target,
+            detail,
+        )
+    yield Result(
+        "First report's peak memory",
+        max(r.megabytes for r in first),
+        " MB",
+        150,
+        f"{requests:,} requests",
+    )
+
+    if options.tenfold or not options.home:
+        shutil.rmtree(folder / "store")
+        large = cost(OURS, options.tenfold or made(folder / "tenfold", 5000e6), **store)
+        detail = f"{large.seconds:.1f} s against {seconds(first):.2f} s"
+        yield Result(
+            "First report's CPU at ten times the size",
+            large.seconds / seconds(first),
+            "x",
+            10,
+            detail,
+        )
+        yield Result("Its peak memory", large.megabytes, " MB", 150, "resident")
+
+
+def seconds(runs):
+    return median(run.seconds for run in runs)
+
+
+def made(home, size):
+    homes.add_history(home, size)
+    return home
+
+
+def ccusage():
+    """Its native program, so that Node's start-up does not count against it."""
+    prefix = Path(".tools/ccusage").absolute()
+    system = f"{sys.platform}-{'x64' if platform.machine() == 'x86_64' else 'arm64'}"
+    program = prefix / f"node_modules/@ccusage/ccusage-{system}/bin/ccusage"
+    if not program.exists():
+        options = ["--ignore-scripts", "--no-package-lock", "--silent"]
+        subprocess.run(
+            ["npm", "install", "--prefix", prefix, *options, "ccusage@20.0.24"], check=True
+        )
+        program.chmod(0o755)
+    return program

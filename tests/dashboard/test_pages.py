@@ -1,0 +1,107 @@
+import asyncio
+import html
+import re
+import tomllib
+
+import pytest
+from pygls.exceptions import JsonRpcInvalidParams
+
+from agentgauge.config import paths
+from agentgauge.dashboard import charts, stories
+from agentgauge.setup import folders
+from tests.support import product, recordings
+from tests.support.editor import open_editor
+from tests.support.logs import ClaudeLog, CodexLog
+
+HOSTILE = "\"'><script>alert(1)</script>"
+
+
+async def text_of(editor, waiting_for, **place):
+    """The words of a page, once it has these."""
+    async with asyncio.timeout(90):
+        while True:
+            page = product.valid("page", await editor.ask("agentgauge/page", place))["html"]
+            body = re.search(r"<main.*</main>", page, re.S)[0]
+            assert "<script" not in body
+            text = " ".join(html.unescape(re.sub(r"<[^>]*>", " ", body)).split())
+            if waiting_for in text:
+                return text
+            await asyncio.sleep(0.2)
+
+
+async def test_empty_states():
+    async with open_editor() as editor:
+        assert "No agent is running" in await text_of(editor, "Nothing yet today")
+        await text_of(editor, "No requests in this range", view="history")
+        await text_of(editor, "log is gone", view="session", session="claude:absent")
+        assert "Not found" in await text_of(editor, "Claude", view="agents")
+        with pytest.raises(JsonRpcInvalidParams, match="view"):
+            await editor.ask("agentgauge/page", {"view": "../base"})
+
+
+async def test_every_view_has_its_figures_and_text_stays_text():
+    product.configure('prices."*" = {input = 10, output = 0}')
+    log = ClaudeLog(project=f"/{HOSTILE}").prompt(HOSTILE).call(100_000, command=HOSTILE)
+    log.result("x" * 40_000).reply(150_000, HOSTILE[:20])
+    limits = {"primary": {"used_percent": 41, "window_minutes": 300}}
+    CodexLog().prompt().count(50_000, rate_limits=limits).call("request_user_input")
+    old = CodexLog(2, age=3 * 86_400).turn(30_000, "An old one")
+    async with open_editor() as editor:
+        pushed = await editor.until(
+            lambda s: s["sessions"] and all(r["spend"] for r in s["sessions"])
+        )
+        assert (
+            pushed["sessions"][1]["text"]["details"][-1]["value"]
+            == "$2.50 at list price · 2 requests"
+        )
+        now = await text_of(editor, "Turns finished today 1")
+        for words in ("Waiting 1 Working 0 Idle 1", HOSTILE, "Codex 5h 41%", "$1.50 to rewarm"):
+            assert words in now
+        assert f"Bash {HOSTILE} ~10k" in await text_of(
+            editor, "Long pauses", view="session", session=log.id
+        )
+        assert "$0.30" in await text_of(editor, "Long pauses", view="session", session=old.id)
+        history = await text_of(editor, "Top sessions", view="history", by="model", range="7d")
+        assert "Spend at list price $3.30 Requests 4" in history
+
+
+def test_a_story_keeps_both_sides_of_a_compaction_however_long():
+    log = ClaudeLog().prompt()
+    for tokens in range(20_000, 21_999):
+        log.reply(tokens)
+    log.compaction("auto", 167_000, 1000).reply(25_000)
+    points = stories.story_of(log.id).points
+    assert len(points) < 610
+    assert [(p.tokens, p.after_compaction) for p in points[-3:]] == [
+        (21_998, False),
+        (21_000, True),
+        (25_000, False),
+    ]
+    line = charts.line(points, 167_000)
+    assert ([level.label for level in line.levels][-1], line.compact_at) == ("200k", 16.5)
+
+
+def test_a_fork_does_not_finish_its_parents_turns_again(home):
+    recordings.lay_out("claude/fork", home)
+    today = stories.today()
+    assert today.finished == len(product.requests())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "# mine\r\n[thresholds]\r\nwarn = 60",
+        "[folders] # mine\ncodex = []\n[alerts]\n",
+        "[folders]\n# claude = []\nclaude = [\n  '~/old', # mine\n]\n",
+        "\ufefffolders.codex = []\n",
+    ],
+)
+def test_adding_a_folder_keeps_the_rest_of_the_config(text, home):
+    product.configure(text)
+    (home / "wörk").mkdir()
+    assert [folders.add("claude", home / "wörk") for _ in range(2)] == [True, False]
+    new = paths.settings_file().read_bytes().decode()
+    assert tomllib.loads(new.lstrip("\ufeff"))["folders"]["claude"][0] == "~/wörk"
+    rest = iter(new)
+    assert all(character in rest for character in text)

@@ -1,0 +1,203 @@
+"""Each request counts once, whatever happens to its log or to the indexer."""
+
+import os
+import random
+import signal
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import zstandard
+
+from agentgauge.agents import records
+from agentgauge.history import database, index
+from tests.support import product, recordings
+from tests.support.history import column, report, total
+from tests.support.logs import ClaudeLog, CodexLog
+
+
+@pytest.mark.parametrize("name", recordings.NAMES)
+def test_recordings(name, home):
+    with recordings.playing(name, home):
+        assert recordings.differences(recordings.expected(name)["spend"], total()) == []
+
+
+@pytest.mark.parametrize(
+    "name", ["claude/old-blocks", "claude/compact", "codex/old-0-125", "codex/compact-auto"]
+)
+def test_a_log_indexed_in_pieces_gives_the_same_totals(name, home):
+    recordings.lay_out(name, home)
+    whole, cuts = report(), random.Random(1)
+    logs = {path: path.read_bytes() for path in sorted(home.rglob("*.jsonl*"))}
+    database.file().unlink()
+    for path in logs:
+        path.unlink()
+    for path, data in logs.items():
+        ends = [*sorted(cuts.sample(range(len(data)), 12)), len(data)]
+        for start, end in zip([0, *ends], ends, strict=False):
+            with path.open("ab") as file:
+                file.write(data[start:end])
+            pieces = report()
+    assert pieces == whole
+
+
+def test_only_the_appended_bytes_are_read_for_spend(monkeypatch):
+    log = ClaudeLog().prompt().result("x" * 2**19)
+    for _ in range(200):
+        log.reply(20_000)
+    total()
+    parsed, parse = [], records.parse
+    monkeypatch.setattr(
+        records, "parse", lambda p, *rest: parsed.append(type(p[0]).__name__) or parse(p, *rest)
+    )
+    assert (total()["requests"], parsed) == (200, [])
+    log.reply(21_000)
+    assert (total()["requests"], parsed.count("SpendParser")) == (201, 1)
+
+
+def test_the_last_line_of_a_reply_counts_whichever_copy_is_read_last():
+    log = ClaudeLog("aaaa").prompt()
+    for output in (9, 9, 159):
+        log.reply(20_000, id="msg", usage={"output_tokens": output})
+    assert total()["outputTokens"] == 159
+    ClaudeLog("bbbb").reply(20_000, id="msg", usage={"output_tokens": 9})
+    assert column("outputTokens") == {log.id: 159}
+
+
+def test_a_copied_request_belongs_to_the_session_that_made_it():
+    ClaudeLog("fork").reply(20_000, id="msg", session_id="parent").reply(30_000, session_id="fork")
+    assert column("requests") == {"claude:fork": 2}
+    ClaudeLog("parent").reply(20_000, id="msg", session_id="parent")
+    assert column("requests") == {"claude:fork": 1, "claude:parent": 1}
+
+
+def test_history_outlives_a_log_that_is_compressed_moved_and_deleted(home):
+    log = CodexLog().turn(20_000).turn(30_000)
+    before = report()
+    packed = home / ".codex/archived_sessions" / f"{log.path.name}.zst"
+    packed.parent.mkdir()
+    packed.write_bytes(zstandard.compress(log.path.read_bytes()))
+    log.path.unlink()
+    assert report() == before
+    packed.unlink()
+    assert report() == before
+    assert before["rows"][0]["title"] == "Fix the cart"
+
+
+def test_a_subagent_counts_under_its_root_even_with_no_root_log():
+    ClaudeLog("root", subagent="child").prompt().reply(20_000)
+    assert column("requests") == {"claude:root": 1}
+    assert column("requests", "project") == {"/repo": 1}
+
+
+def test_a_log_that_a_hook_has_named(tmp_path):
+    product.fire(ClaudeLog(root=tmp_path / "other").prompt().reply(20_000), "Stop")
+    assert total()["requests"] == 1
+
+
+def test_a_new_release_reads_the_logs_again_and_doubles_nothing(monkeypatch):
+    CodexLog().turn(20_000)
+    before = report()
+    with closing(sqlite3.connect(database.file())) as history, history:
+        history.execute("UPDATE requests SET input = 1")
+    monkeypatch.setattr(index, "__version__", "99")
+    assert report() == before
+
+
+# Dies at the nth statement that it sends to the database.
+DYING = """
+import itertools, os, signal, sqlite3, sys
+from agentgauge.config.settings import Settings
+from agentgauge.history import database, index
+count, connect = itertools.count(), sqlite3.connect
+def traced(*arguments, **options):
+    connection = connect(*arguments, **options)
+    connection.set_trace_callback(
+        lambda _: next(count) == int(sys.argv[1]) and os.kill(os.getpid(), signal.SIGKILL))
+    return connection
+sqlite3.connect, index._ROWS_AT_ONCE = traced, 10
+with database.opened() as history:
+    index.update(history, Settings())
+"""
+
+
+@pytest.mark.parametrize("statement", [3, 12, 24, 40, 51, 70, 95, 120])
+def test_a_kill_at_any_moment_loses_and_doubles_nothing(statement):
+    for number in range(5):
+        log = CodexLog(number).prompt()
+        for tokens in range(20):
+            log.count(20_000 + tokens)
+    assert (
+        subprocess.run([sys.executable, "-c", DYING, str(statement)]).returncode == -signal.SIGKILL
+    )
+    assert list(column("requests").values()) == [20] * 5
+
+
+def test_several_commands_at_once_on_a_new_home():
+    for number in range(30):
+        CodexLog(number).turn(20_000)
+    product.configure('prices."*" = {input = 1, output = 1}')
+    with ThreadPoolExecutor(4) as pool:
+        outputs = set(pool.map(lambda _: product.run("usage", "--json").stdout, range(4)))
+    assert (len(outputs), total()["requests"]) == (1, 30)
+    assert database.file().stat().st_mode & 0o077 == 0
+
+
+def spoil_header(path):
+    path.write_bytes(b"not a database " * 100)
+
+
+def spoil_pages(path):
+    path.write_bytes(path.read_bytes()[:4096] + os.urandom(path.stat().st_size - 4096))
+
+
+def run_sql(statement):
+    def run(path):
+        with closing(sqlite3.connect(path)) as history:
+            history.execute(statement)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (spoil_header, ".recover"),
+        (spoil_pages, ".recover"),
+        (run_sql("PRAGMA user_version = 99"), "update agentgauge"),
+        (run_sql("PRAGMA application_id = 7"), "other program's"),
+    ],
+)
+def test_a_database_that_we_cannot_use_is_named_and_left(spoil, message):
+    log = CodexLog().turn(20_000)
+    total()
+    spoil(path := database.file())
+    before = path.read_bytes()
+    log.turn(30_000)
+    said = product.run("usage", code=1).stderr
+    assert (str(path) in said, message in said) == (True, True)
+    assert product.status("--all")["sessions"][0]["context"]["tokens"] == 30_000
+    assert path.read_bytes() == before
+
+
+def test_format_1_opens_whole_and_migrates(monkeypatch):
+    database.file().parent.mkdir()
+    with closing(sqlite3.connect(database.file())) as history:
+        history.executescript((Path(__file__).parent / "format-1.sql").read_text())
+    before = report()
+    assert column("cacheWriteTokens") == {"claude:aaaa": 3000}
+    steps = (*database.MIGRATIONS, "ALTER TABLE sessions ADD COLUMN note TEXT")
+    monkeypatch.setattr(database, "MIGRATIONS", (*steps[:-1], f"{steps[-1]}; SELECT broken"))
+    with pytest.raises(database.UserError):
+        report()
+    # The failed step was undone, or this one would meet its column.
+    monkeypatch.setattr(database, "MIGRATIONS", steps)
+    with database.opened() as history:
+        assert history.execute("SELECT id, note FROM sessions").fetchall() == [
+            ("claude:aaaa", None)
+        ]
+    assert report() == before
