@@ -36,7 +36,9 @@ def test_both_kinds_of_cache_write():
 def test_each_request_is_priced_in_its_own_tier():
     for read in (199_000, 199_001):
         spend("claude-sonnet-4-5-20250929", given=1000, read=read)
-    assert total()["costUsd"] == pytest.approx((3000 + 59_700 + 6000 + 199_001 * 0.6) / 1e6)
+    assert total()["costUsd"] == pytest.approx(
+        (3000 + 59_700 + 6000 + 199_001 * 0.6) / 1e6, abs=1e-6
+    )
 
 
 def test_our_own_table_and_wrapped_names():

@@ -51,7 +51,6 @@ def status(
     as_json: AsJson = False,
 ) -> None:
     """Show this project's sessions: their state, and how full their context is."""
-    from agentgauge.agents import registry
     from agentgauge.history.spending import Spending
     from agentgauge.live import lookup
     from agentgauge.live.tracker import Tracker
@@ -59,7 +58,7 @@ def status(
     now = time.time()
     start, chosen = moment(since, now), output.load_settings()
     everywhere = all_projects or session is not None
-    view, tracker = view_for(everywhere), Tracker(registry.agents(chosen))
+    view, tracker = view_for(everywhere), Tracker.of(chosen)
     if session is None:
         sessions = lookup.read_all(chosen, start, tracker)
     else:

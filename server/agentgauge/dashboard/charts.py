@@ -89,19 +89,27 @@ def line(points: Sequence[Point], compact_at: int | None) -> Line:
     for before, after in pairwise(points):
         pause = after.at - before.at if after.at and before.at else 1
         elapsed.append(elapsed[-1] + min(max(pause, 0.01), _LONGEST_PAUSE))
-    xs = [100 * seconds / (elapsed[-1] or 1) for seconds in elapsed]
+    xs = [100 * (seconds / (elapsed[-1] or 1)) for seconds in elapsed]
     highest = max(compact_at or 0, *(point.tokens for point in points))
     top, levels = _levels(highest, lambda value: short_count(int(value)))
     ys = [100 - 100 * point.tokens / top for point in points]
     steps = (f"H{x:.2f}V{y:.2f}" for x, y in zip(xs[1:], ys[1:], strict=True))
     path = f"M0 {ys[0]:.2f}{''.join(steps)}H100"
     marked = sorted({min(range(len(xs)), key=lambda n: abs(xs[n] - x)) for x in (0, 50, 100)})
-    times = [Tick(xs[n], _moment(at)) for n in marked if (at := points[n].at)]
+    moments = {
+        xs[n]: datetime.fromtimestamp(at).astimezone() for n in marked if (at := points[n].at)
+    }
+    one_day = len({moment.date() for moment in moments.values()}) == 1
+    times = [
+        Tick(x, f"{moment:%H:%M}" if one_day and x else f"{_day(moment)}, {moment:%H:%M}")
+        for x, moment in moments.items()
+        if x in (0, 100) or (one_day and 45 < x < 65)
+    ]
     return Line(
         path=path,
         area=f"{path}V100H0Z",
         levels=levels,
-        times=[tick for tick in times if not (0 < tick.place < 35 or 65 < tick.place < 100)],
+        times=times,
         compactions=[x for x, point in zip(xs, points, strict=True) if point.after_compaction],
         compact_at=100 - 100 * compact_at / top if compact_at else None,
     )
@@ -118,8 +126,3 @@ def _levels(highest: float, show: Callable[[float], str]) -> tuple[float, list[T
 
 def _day(day: date) -> str:
     return f"{day:%b} {day.day}"
-
-
-def _moment(at: float) -> str:
-    moment = datetime.fromtimestamp(at).astimezone()
-    return f"{_day(moment)}, {moment:%H:%M}"

@@ -2,7 +2,6 @@
 
 import heapq
 from collections.abc import Iterator
-from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
