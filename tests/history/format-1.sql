@@ -28,3 +28,4 @@ CREATE TABLE sources (
 CREATE TABLE prices (model TEXT PRIMARY KEY, source TEXT NOT NULL, periods BLOB NOT NULL);
 INSERT INTO requests VALUES ('claude:msg_1', 'claude:aaaa', 0, 1790000000.5, 'claude-sonnet-4-6', 5, 20000, 3000, 1000, 100, 0);
 INSERT INTO sessions VALUES ('claude:aaaa', NULL, '/repo', 'Fix the cart');
+INSERT INTO prices VALUES ('claude-sonnet-4-6', '', '');

@@ -93,19 +93,23 @@ class JsonlLog(Log):
         """Brings a new reader to the point from which it should read every line."""
         size = 0 if self.compressed else stream.seek(0, os.SEEK_END)
         size = size if end is None else min(size, end)
-        if reach is None or size <= _HEAD + reach:
+        if reach is None or size <= 2 * reach:
             yield from self.prelude(cursor, reach and max(1, reach - size))
             stream.seek(0)
             return
         stream.seek(0)
+        for parser in cursor.parsers:
+            parser.jump()
         yield Batch(events=self._head(stream, cursor), cursor=cursor, gap=True)
         _jump(stream, cursor, size - reach)
 
     def batches(self, stream: IO[bytes], cursor: Cursor, end: int | None = None) -> Iterator[Batch]:
         for chunk in lines.split(stream, cursor.offset, cursor.skipping, end):
             events: list[Event] = []
-            wanted = records.of_interest(cursor.parsers, chunk.lines)
-            broken = sum(not records.parse(cursor.parsers, line, events) for line in wanted)
+            wanted = (
+                cursor.parsers[0].sift(chunk.lines) if len(cursor.parsers) == 1 else chunk.lines
+            )
+            broken = [records.parse(cursor.parsers, line, events) for line in wanted].count(False)
             cursor.offset, cursor.skipping = chunk.offset, chunk.skipping
             yield Batch(events=events, cursor=cursor, broken=broken + chunk.too_long)
 
@@ -113,7 +117,7 @@ class JsonlLog(Log):
         """Who the session is. The rest of what its first lines say is long out of date."""
         identity: list[Event] = []
         placed = titled = False
-        for chunk in lines.split(stream, 0, False, _LONGEST_HEAD):
+        for chunk in lines.split(stream, 0, False, _LONGEST_HEAD, _HEAD // 8):
             for line in chunk.lines:
                 events: list[Event] = []
                 records.parse(cursor.parsers, line, events)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Annotated, TypeVar
 
@@ -28,9 +28,9 @@ class Parser(Struct):
         """Raises ValueError, having changed nothing, on a record that it cannot decode."""
         raise NotImplementedError
 
-    def needles(self) -> tuple[bytes, ...]:
-        """One or two byte strings, if only the lines that hold one can matter to it."""
-        return ()
+    def sift(self, lines: list[bytes]) -> list[bytes]:
+        """Drops lines that cannot matter, where a search of their bytes is cheaper than a parse."""
+        return lines
 
     def jump(self) -> None:
         """Records were passed over, so what it remembers of the conversation is stale."""
@@ -52,16 +52,6 @@ def type_of(record: bytes) -> object:
 def is_whole(tail: bytes) -> bool:
     """Whether a last line lacks only its newline. No part of a JSON object is itself one."""
     return tail.rstrip().endswith(b"}") and not _salvage(tail)[1]
-
-
-def of_interest(parsers: Sequence[Parser], lines: list[bytes]) -> list[bytes]:
-    """Searching a line's bytes is several times cheaper than even skipping through its JSON."""
-    match [parser.needles() for parser in parsers]:
-        case [[only]]:
-            return [line for line in lines if only in line]
-        case [[first, second]]:
-            return [line for line in lines if first in line or second in line]
-    return lines
 
 
 def parse(parsers: Iterable[Parser], line: bytes, events: list[Event]) -> bool:

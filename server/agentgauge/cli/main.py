@@ -1,56 +1,45 @@
 """The `agentgauge` command. Each subcommand imports its feature only when it runs."""
 
+import gc
 import logging
 import os
 import sys
-from typing import Annotated
 
-import typer
+import click
 
 from agentgauge import __version__
-from agentgauge.cli import output, setup
-from agentgauge.cli.monitor import demo, monitor
-from agentgauge.cli.status import status
-from agentgauge.cli.usage import usage
+from agentgauge.cli import monitor, output, setup, status, usage
 from agentgauge.model.errors import UserError
 
-app = typer.Typer(
-    help="See how full each coding agent's context is, and which one needs you.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+
+@click.command()
+@click.option(
+    "--stdio", is_flag=True, expose_value=False, help="Accepted for clients that pass it."
 )
-for command in (status, monitor, demo, usage, setup.install, setup.uninstall, setup.doctor):
-    app.command()(command)
-app.add_typer(setup.task_app, name="task")
-
-
-@app.command()
-def lsp(
-    stdio: Annotated[
-        bool, typer.Option("--stdio", help="Accepted for clients that pass it.")
-    ] = True,
-) -> None:
+def lsp() -> None:
     """Run the language server on stdin and stdout."""
     from agentgauge.lsp.methods import serve
 
     serve()
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"agentgauge {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
+@click.group(
+    commands=[
+        status.status,
+        monitor.monitor,
+        monitor.demo,
+        usage.usage,
+        setup.install,
+        setup.uninstall,
+        setup.task_group,
+        setup.doctor,
+        lsp,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, message="%(prog)s %(version)s")
+def app() -> None:
+    """See how full each coding agent's context is, and which one needs you."""
     wanted = os.environ.get("AGENTGAUGE_LOG_LEVEL", "").strip().upper() or "WARNING"
     level = logging.getLevelNamesMapping().get(wanted)
     if level is None:
@@ -69,3 +58,6 @@ def main() -> None:
         logging.getLogger(__name__).debug("The command failed", exc_info=True)
         output.warn(f"{type(error).__name__}: {error}\nAGENTGAUGE_LOG_LEVEL=debug shows where.")
         sys.exit(1)
+    finally:
+        # Spares the interpreter a last search for garbage, which takes as long as a small command.
+        gc.freeze()

@@ -2,17 +2,19 @@
 
 import time
 
+import click
+
 from agentgauge.cli import output
-from agentgauge.cli.status import AllProjects, AsJson, OneSession, Since, moment, view_for
+from agentgauge.cli.status import json_option, moment, session_options, view_for
 
 
-def monitor(
-    all_projects: AllProjects = False,
-    session: OneSession = None,
-    since: Since = None,
-    as_json: AsJson = False,
-) -> None:
-    """Show the sessions live. With --json or into a pipe, print a snapshot for each change."""
+@click.command()
+@session_options
+def monitor(all_projects: bool, session: str | None, since: str | None, as_json: bool) -> None:
+    """Show the sessions live.
+
+    With --json or into a pipe, print a snapshot for each change.
+    """
     from agentgauge.cli import screen
     from agentgauge.live import lookup
     from agentgauge.model.times import from_iso
@@ -29,7 +31,9 @@ def monitor(
     screen.show(view, lambda now: began - 1 if since is None else moment(since, now), as_json)
 
 
-def demo(as_json: AsJson = False) -> None:
+@click.command()
+@json_option
+def demo(as_json: bool) -> None:
     """Run the monitor on sample logs, replayed in a temporary folder."""
     from agentgauge.cli import screen
     from agentgauge.live.replay import replaying

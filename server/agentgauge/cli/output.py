@@ -2,10 +2,11 @@
 
 import io
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import click
 import msgspec
-import typer
 
 from agentgauge.model.text import printable
 
@@ -36,13 +37,13 @@ def load_settings() -> "Settings":
     return chosen
 
 
-def known_agents(names: list[str] | None) -> list[str]:
+def known_agents(names: Sequence[str]) -> list[str]:
     from agentgauge.agents.registry import KINDS
 
     known = [kind.name for kind in KINDS]
-    if unknown := [name for name in names or () if name.lower() not in known]:
-        raise typer.BadParameter(f"the agent {unknown[0]!r} is not one of {', '.join(known)}")
-    return [name.lower() for name in names or ()]
+    if unknown := [name for name in names if name.lower() not in known]:
+        raise click.UsageError(f"The agent {unknown[0]!r} is not one of {', '.join(known)}")
+    return [name.lower() for name in names]
 
 
 def print_json(document: object) -> None:

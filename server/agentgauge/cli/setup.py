@@ -1,40 +1,36 @@
 """`agentgauge install`, `uninstall`, `task` and `doctor`."""
 
 import os
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from agentgauge.cli import output
+from agentgauge.cli.status import json_option
 from agentgauge.model.text import printable
 
 if TYPE_CHECKING:
     from agentgauge.setup.outcomes import Outcome
 
-Agents = Annotated[
-    list[str] | None,
-    typer.Argument(metavar="[AGENT]...", help="Default: each agent that is found."),
-]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the diff and change nothing.")]
-Folder = Annotated[Path | None, typer.Argument(help="Default: the current project.")]
-
 _MARKS = {"ok": ("✓", "green"), "note": ("-", "yellow"), "fault": ("✗", "bold red")}
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
-task_app = typer.Typer(
-    help="Add or remove the monitor task in .vscode/tasks.json.", no_args_is_help=True
-)
+_agents = click.argument("agents", metavar="[AGENT]...", nargs=-1)
+_dry_run = click.option("--dry-run", is_flag=True, help="Print the diff and change nothing.")
+_folder = click.argument("folder", required=False, type=click.Path(path_type=Path))
 
 
-def install(
-    agents: Agents = None,
-    dry_run: DryRun = False,
-    statusline: Annotated[
-        bool, typer.Option("--statusline", help="Also record rate limits from the status line.")
-    ] = False,
-) -> None:
-    """Add hooks to the agents' settings, for approval prompts and exact windows."""
+@click.command()
+@_agents
+@_dry_run
+@click.option("--statusline", is_flag=True, help="Also record rate limits from the status line.")
+def install(agents: tuple[str, ...], dry_run: bool, statusline: bool) -> None:
+    """Add hooks, for approval prompts and exact windows.
+
+    With no AGENT, to each agent that is found.
+    """
     from agentgauge.setup import outcomes
 
     _tell(
@@ -43,16 +39,25 @@ def install(
     )
 
 
-def uninstall(agents: Agents = None, dry_run: DryRun = False) -> None:
+@click.command()
+@_agents
+@_dry_run
+def uninstall(agents: tuple[str, ...], dry_run: bool) -> None:
     """Take the hooks out again and, with the last of them, the monitor tasks."""
     from agentgauge.setup import outcomes
 
     _tell(outcomes.uninstall(output.load_settings(), output.known_agents(agents), dry_run), dry_run)
 
 
-@task_app.command("add")
-def add_task(folder: Folder = None) -> None:
-    """Start the monitor whenever VS Code opens the folder."""
+@click.group("task")
+def task_group() -> None:
+    """Add or remove the monitor task in .vscode/tasks.json."""
+
+
+@task_group.command("add")
+@_folder
+def add_task(folder: Path | None) -> None:
+    """Start the monitor whenever VS Code opens FOLDER, by default this project."""
     from agentgauge.setup import task
 
     change = task.add(_root(folder))
@@ -63,8 +68,9 @@ def add_task(folder: Folder = None) -> None:
         output.say(f"The monitor task is already in {change.path}.")
 
 
-@task_app.command("remove")
-def remove_task(folder: Folder = None) -> None:
+@task_group.command("remove")
+@_folder
+def remove_task(folder: Path | None) -> None:
     """Take the task out. No hook puts it back."""
     from agentgauge.setup import task
 
@@ -73,12 +79,10 @@ def remove_task(folder: Folder = None) -> None:
     output.say(f"{done} {change.path}.")
 
 
-def doctor(
-    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
-    selftest: Annotated[
-        bool, typer.Option("--selftest", help="Also run each hook as it is installed.")
-    ] = False,
-) -> None:
+@click.command()
+@json_option
+@click.option("--selftest", is_flag=True, help="Also run each hook as it is installed.")
+def doctor(as_json: bool, selftest: bool) -> None:
     """Check the folders, logs and hooks, and say how to mend what is wrong."""
     from rich.text import Text
 
@@ -96,7 +100,7 @@ def doctor(
             console.print(line, soft_wrap=True)
             if check.mend:
                 console.print(f"    {printable(check.mend)}", style="dim", soft_wrap=True)
-    raise typer.Exit(0 if report.ok else 1)
+    sys.exit(0 if report.ok else 1)
 
 
 def _root(folder: Path | None) -> Path:
@@ -114,4 +118,4 @@ def _tell(outcome: "Outcome", dry_run: bool) -> None:
         output.say(message)
     for fault in outcome.faults:
         output.warn(fault)
-    raise typer.Exit(1 if outcome.faults else 0)
+    sys.exit(1 if outcome.faults else 0)

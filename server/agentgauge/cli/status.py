@@ -1,9 +1,10 @@
 """`agentgauge status`."""
 
 import time
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
 
-import typer
+import click
 
 from agentgauge.cli import output
 from agentgauge.model.times import parse_when
@@ -11,28 +12,33 @@ from agentgauge.model.times import parse_when
 if TYPE_CHECKING:
     from agentgauge.live.view import View
 
-AllProjects = Annotated[bool, typer.Option("--all", "-a", help="Every project, not just this one.")]
-OneSession = Annotated[
-    str | None,
-    typer.Option("--session", "-s", metavar="PREFIX", help="One session, by the start of its id."),
-]
-Since = Annotated[
-    str | None,
-    typer.Option(
-        metavar="WHEN",
-        help="Also sessions active since then: 90s, 2h, 7d, a date or all. Default: 15m.",
-    ),
-]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the snapshot as JSON.")]
-
 DEFAULT_SINCE = "15m"
+F = TypeVar("F", bound=Callable[..., None])
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def session_options(command: F) -> F:
+    """Those that `status` and `monitor` share."""
+    recent = (
+        f"Also sessions active since then: 90s, 2h, 7d, a date or all. Default: {DEFAULT_SINCE}."
+    )
+    options = (
+        click.option("--all", "-a", "all_projects", is_flag=True, help="Every project."),
+        click.option("--session", "-s", metavar="PREFIX", help="One session, by its id's start."),
+        click.option("--since", metavar="WHEN", help=recent),
+        json_option,
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
 
 
 def moment(when: str | None, now: float) -> float:
     try:
         return parse_when(DEFAULT_SINCE if when is None else when, now)
     except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint="--since") from None
+        raise click.BadParameter(str(error), param_hint="--since") from None
 
 
 def view_for(everywhere: bool) -> "View":
@@ -44,13 +50,10 @@ def view_for(everywhere: bool) -> "View":
     return view
 
 
-def status(
-    all_projects: AllProjects = False,
-    session: OneSession = None,
-    since: Since = None,
-    as_json: AsJson = False,
-) -> None:
-    """Show this project's sessions: their state, and how full their context is."""
+@click.command()
+@session_options
+def status(all_projects: bool, session: str | None, since: str | None, as_json: bool) -> None:
+    """Show this project's sessions, and how full their context is."""
     from agentgauge.history.spending import Spending
     from agentgauge.live import lookup
     from agentgauge.live.tracker import Tracker

@@ -1,6 +1,7 @@
 """`agentgauge usage`."""
 
 import csv
+import gc
 import io
 import math
 import sys
@@ -9,52 +10,58 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import tzinfo
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING
 
+import click
 import msgspec
-import typer
 
 from agentgauge.cli import output
+from agentgauge.cli.status import json_option
 from agentgauge.model.text import printable
 from agentgauge.model.times import parse_when
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-    from agentgauge.history.usage import Report
+    from agentgauge.history.usage import By, Report
 
-Grouping = Literal["day", "week", "month", "session", "project", "model", "agent"]
+_GROUPINGS = ("day", "week", "month", "session", "project", "model", "agent")
 _QUIET_SECONDS = 0.7
 
 
+@click.command()
+@click.option("--by", type=click.Choice(_GROUPINGS), default="day", help="What a row stands for.")
+@click.option("--since", metavar="WHEN", default="30d", help="7d, a date or all. Default: 30d.")
+@click.option("--until", metavar="WHEN", help="A date counts to its end.")
+@click.option("--agent", metavar="NAME", help="Only this agent.")
+@click.option("--timezone", metavar="ZONE", help="Such as Europe/Berlin. Default: your own.")
+@json_option
+@click.option("--csv", "as_csv", is_flag=True, help="Print the rows as CSV.")
+@click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Save a page.")
 def usage(
-    by: Annotated[Grouping, typer.Option(help="What a row stands for.")] = "day",
-    since: Annotated[str, typer.Option(metavar="WHEN", help="7d, a date or all.")] = "30d",
-    until: Annotated[
-        str | None, typer.Option(metavar="WHEN", help="A date counts to its end.")
-    ] = None,
-    agent: Annotated[str | None, typer.Option(metavar="NAME", help="Only this agent.")] = None,
-    timezone: Annotated[
-        str | None, typer.Option(metavar="ZONE", help="Such as Europe/Berlin. Default: your own.")
-    ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print the rows as CSV.")] = False,
-    html: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save a page that needs nothing else.")
-    ] = None,
+    by: "By",
+    since: str,
+    until: str | None,
+    agent: str | None,
+    timezone: str | None,
+    as_json: bool,
+    as_csv: bool,
+    html: Path | None,
 ) -> None:
     """Show tokens and their cost, over all projects."""
     from agentgauge.history import database, index
     from agentgauge.history.totals import Selection
     from agentgauge.history.usage import report
 
+    # Indexing makes no cycles, and looking for them would take a tenth of the time.
+    gc.disable()
     if as_json + as_csv + bool(html) > 1:
-        raise typer.BadParameter("choose one of --json, --csv and --html")
+        raise click.UsageError("choose one of --json, --csv and --html")
     zone, now = _zone(timezone), time.time()
     start = _moment("--since", since, now, zone)
     end = math.inf if until in (None, "all") else _moment("--until", until or "", now, zone, True)
     if end <= start:
-        raise typer.BadParameter(f"it is not after --since {since}", param_hint="--until")
+        raise click.BadParameter(f"it is not after --since {since}", param_hint="--until")
     wanted = Selection(start, end, output.known_agents([agent])[0] if agent else None)
     settings = output.load_settings()
     with database.opened() as history:
@@ -88,14 +95,14 @@ def _zone(name: str | None) -> tzinfo | None:
         return ZoneInfo(name.strip())
     except (KeyError, ValueError, OSError):
         message = f"{name!r} is not a zone's name, such as UTC, Europe/Berlin or America/New_York"
-        raise typer.BadParameter(message, param_hint="--timezone") from None
+        raise click.BadParameter(message, param_hint="--timezone") from None
 
 
 def _moment(option: str, text: str, now: float, zone: tzinfo | None, end: bool = False) -> float:
     try:
         return parse_when(text, now, zone, end)
     except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint=option) from None
+        raise click.BadParameter(str(error), param_hint=option) from None
 
 
 @contextmanager

@@ -69,7 +69,8 @@ def bars(
                 value
             )
     top, levels = _levels(max(map(sum, stacks)), show)
-    names = [_day(first + timedelta(n * step)) for n in range(count)]
+    days = [first + timedelta(n * step) for n in range(count)]
+    names = [_day(day) for day in days]
     drawn = []
     for n, stack in enumerate(stacks):
         segments, floor = [], 100.0
@@ -80,7 +81,9 @@ def bars(
                 segments.append(Segment(number, floor, height, label))
         drawn.append(Bar(100 * (n + 0.14) / count, 72 / count, segments))
     marked = sorted({round(n * (count - 1) / 3) for n in range(4)})
-    dates = [Tick(100 * (n + 0.5) / count, names[n]) for n in marked]
+    dates = [
+        Tick(100 * (n + 0.5) / count, f"{days[n]:%b %Y}" if step == 7 else names[n]) for n in marked
+    ]
     return Bars("day" if step == 1 else "week", series, drawn, levels, dates)
 
 

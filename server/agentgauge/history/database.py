@@ -10,6 +10,7 @@ from agentgauge.model.errors import UserError
 
 _APPLICATION_ID = int.from_bytes(b"agau")
 _BUSY_SECONDS = 30
+_CACHE_KIB = 16_000
 
 # Script n takes version n to n + 1. A released one is never edited.
 MIGRATIONS = (
@@ -30,7 +31,7 @@ MIGRATIONS = (
     CREATE INDEX requests_by_session ON requests (session);
     CREATE TABLE sessions (id TEXT PRIMARY KEY, parent TEXT, project TEXT, title TEXT);
     CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
-    -- These two can be worked out again.
+    -- How far each log has been read.
     CREATE TABLE sources (
         session TEXT NOT NULL,
         path BLOB NOT NULL,
@@ -39,6 +40,7 @@ MIGRATIONS = (
         cursor BLOB,
         PRIMARY KEY (session, path)
     );
+    -- A row for each model in `requests`, with its list prices once they have been looked up.
     CREATE TABLE prices (model TEXT PRIMARY KEY, source TEXT NOT NULL, periods BLOB NOT NULL);
     """,
 )
@@ -62,6 +64,7 @@ def opened(create: bool = True) -> Iterator[sqlite3.Connection]:
             if _version(database) < len(MIGRATIONS):
                 _migrate(database)
             database.execute("PRAGMA synchronous = NORMAL")
+            database.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
             yield database
     except sqlite3.DatabaseError as error:
         raise UserError(_explained(path, error)) from None

@@ -18,9 +18,9 @@ from agentgauge.live.tracker import with_named_roots
 from agentgauge.model.digest import Digest
 from agentgauge.model.events import Request, Topic
 
-_ROWS_AT_ONCE = 5000
+_ROWS_AT_ONCE = 20_000
 # A session's names are in its first lines, and repeated near its last.
-_NAMES_REACH = 2**14
+_NAMES_REACH = 2**13
 _SPEND = {Topic.SPEND}
 
 # The fullest copy of a request gives the counts, and the log that first had it the session.
@@ -142,6 +142,8 @@ class _Writer:
             return
         with transaction(self._database):
             self._database.executemany(_ADD_REQUEST, self._requests)
+            models = {(request[4],) for request in self._requests}
+            self._database.executemany("INSERT OR IGNORE INTO prices VALUES (?, '', '')", models)
             self._database.executemany(_ADD_SESSION, self._sessions)
             self._database.executemany("REPLACE INTO sources VALUES (?, ?, ?, ?, ?)", self._sources)
         self._requests, self._sessions, self._sources = [], [], []

@@ -10,8 +10,7 @@ def catch_up() -> None:
     with database.opened() as history:
         index.update(history, chosen)
         # So that the parent never has to load the price library.
-        models = history.execute("SELECT DISTINCT model FROM requests").fetchall()
-        price_list(history, chosen, (model for (model,) in models))
+        price_list(history, chosen)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import re
 import sqlite3
-from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.util import find_spec
@@ -52,22 +51,17 @@ class PriceList:
         return None
 
 
-def price_list(
-    database: sqlite3.Connection, settings: Settings, models: Iterable[str], look_up: bool = True
-) -> PriceList:
+def price_list(database: sqlite3.Connection, settings: Settings, look_up: bool = True) -> PriceList:
     """Remembers each answer, also that there is no price, because the library is slow to load."""
-    source = _source()
-    rows = database.execute("SELECT model, periods FROM prices WHERE source = ?", [source])
-    known = {model: msgspec.json.decode(periods, type=list[Rate]) for model, periods in rows}
-    rates = {}
-    for model in models:
+    current, rates = _source(), {}
+    for model, source, periods in database.execute("SELECT * FROM prices").fetchall():
         if chosen := settings.price_for(model):
             rates[model] = [_flat(chosen)]
-        elif model in known:
-            rates[model] = known[model]
+        elif source == current:
+            rates[model] = msgspec.json.decode(periods, type=list[Rate])
         elif model and look_up:
             rates[model] = _listed(model)
-            row = (model, source, msgspec.json.encode(rates[model]))
+            row = (model, current, msgspec.json.encode(rates[model]))
             database.execute("REPLACE INTO prices VALUES (?, ?, ?)", row)
     return PriceList(rates)
 

@@ -71,7 +71,7 @@ class Spending:
             total.add(tally)
         self._spend[session.id] = total.spend(session.id)
         model = session.model or ""
-        prices = price_list(history, settings, [model], look_up=False)
+        prices = price_list(history, settings, look_up=False)
         if rate := prices.rate(model, time.time(), session.context.tokens or 0):
             long = (session.cache_seconds or 0) > _LONGEST_SHORT_CACHE
             self._rewarming[session.id] = (

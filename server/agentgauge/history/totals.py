@@ -80,17 +80,14 @@ def tallies(
     if wanted.sessions is not None:
         where += " AND session IN (SELECT value FROM json_each(?))"
         values.append(json.dumps(list(wanted.sessions)))
-    models = database.execute(
-        f"SELECT DISTINCT model FROM requests WHERE {where}", values
-    ).fetchall()
-    prices = price_list(database, settings, (model for (model,) in models), look_up)
-    # Each request is priced in the tier of its own prompt.
+    # Each request is priced in the tier of its own prompt, so the tiers must be known first.
+    prices = price_list(database, settings, look_up)
     prompt = "input + cache_read + cache_write"
     tier = " + ".join(f"({prompt} > {above:d})" for above in prices.thresholds) or "NULL"
     rows = database.execute(
         f"SELECT CAST(at / {_SLOT} AS INTEGER) * {_SLOT}, session, model, max({prompt}), count(*),"
         " sum(input), sum(cache_write), sum(cache_read), sum(output), sum(reasoning),"
-        f" sum(cache_write_long) FROM requests WHERE {where} GROUP BY 2, 1, 3, {tier}",
+        f" sum(cache_write_long) FROM requests WHERE {where} GROUP BY 1, {tier}, 3, 2",
         values,
     )
     for at, session, model, size, *counts, long in rows:

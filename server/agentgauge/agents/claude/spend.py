@@ -70,12 +70,10 @@ class SpendParser(Parser):
     # A compaction call names its model on the line before its usage.
     called_model: str | None = None
 
-    def needles(self) -> tuple[bytes, ...]:
-        return () if self.side_log else (b'"usage"',)
+    def sift(self, lines: list[bytes]) -> list[bytes]:
+        return lines if self.side_log else [line for line in lines if b"put_tokens" in line]
 
     def feed(self, record: bytes) -> list[Event]:
-        if not self.side_log and b'"usage"' not in record:
-            return []
         line = transcript.decode(_decoder, record)
         if line is None:
             return []
@@ -99,9 +97,11 @@ def _requests(message: Message | None, line: Line, at: float | None, aside: bool
         return []
     copied = line.made_in not in (None, line.session_id)
     key = message.id or line.uuid or f"{line.timestamp}"
-    # The top level adds up the `message` iterations, and leaves the others out.
-    others = [step for step in message.usage.iterations or () if step.type != "message"]
     events: list[Event] = [_request(key, message.model, message.usage, at, aside, copied)]
+    if not message.usage.iterations:
+        return events
+    # The top level adds up the `message` iterations, and leaves the others out.
+    others = [step for step in message.usage.iterations if step.type != "message"]
     for number, step in enumerate(others, 1):
         events.append(
             _request(f"{key}/{number}", step.model or message.model, step, at, True, copied)
@@ -112,6 +112,7 @@ def _requests(message: Message | None, line: Line, at: float | None, aside: bool
 def _request(
     key: str, model: str | None, usage: Usage, at: float | None, aside: bool, copied: bool
 ) -> Request:
+    kinds, details = usage.cache_creation, usage.output_tokens_details
     return Request(
         at,
         key=key,
@@ -119,9 +120,9 @@ def _request(
         input=usage.input_tokens or 0,
         cache_read=usage.cache_read_input_tokens or 0,
         cache_write=usage.cache_creation_input_tokens or 0,
-        cache_write_long=(usage.cache_creation or CacheCreation()).ephemeral_1h_input_tokens or 0,
+        cache_write_long=(kinds and kinds.ephemeral_1h_input_tokens) or 0,
         output=usage.output_tokens or 0,
-        reasoning=(usage.output_tokens_details or OutputDetails()).thinking_tokens or 0,
+        reasoning=(details and details.thinking_tokens) or 0,
         aside=aside,
         copied=copied,
     )

@@ -64,7 +64,8 @@ class GaugeParser(Parser):
         meta, at = line.decode(record, rollout.SessionMeta), from_iso(line.timestamp)
         self.identified = True
         self.own_from = meta.subagent_history_start_ordinal or 0
-        self.characters = _characters(meta.base_instructions)
+        if self.characters is not None:
+            self.characters = _characters(meta.base_instructions)
         facts = Facts(
             at,
             project=meta.cwd,

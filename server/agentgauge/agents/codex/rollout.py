@@ -88,7 +88,6 @@ class SessionMeta(Struct):
     originator: str | None = None
     source: str | dict[str, Any] | None = None
     parent_thread_id: str | None = None
-    forked_from_id: str | None = None
     agent_nickname: str | None = None
     agent_path: str | None = None
     git: Git | None = None
@@ -121,7 +120,6 @@ class SessionMeta(Struct):
 class TurnContext(Struct):
     approval_policy: object = None
     approvals_reviewer: object = None
-    turn_id: str | None = None
     model: str | None = None
     cwd: str | None = None
 
@@ -131,7 +129,6 @@ class SettingsApplied(Struct):
 
 
 class TaskStarted(Struct):
-    turn_id: str | None = None
     model_context_window: Count | None = None
 
 
@@ -153,8 +150,6 @@ class Usage(Struct, frozen=True):
 
 
 class UsageRecord(Struct):
-    turn_id: str | None = None
-    response_id: str | None = None
     model: str | None = None
     usage: Usage | None = None
 

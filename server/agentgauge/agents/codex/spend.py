@@ -1,10 +1,44 @@
 """Billed requests from a rollout."""
 
+import re
+
+import msgspec
+from msgspec import Struct
+
 from agentgauge.agents.codex import rollout
-from agentgauge.agents.codex.rollout import Envelope, Usage
+from agentgauge.agents.codex.rollout import Usage
 from agentgauge.agents.records import Parser
 from agentgauge.model.events import Event, Request
 from agentgauge.model.times import from_iso
+
+_KINDS = ("token_count", "token_usage_record", "turn_context", "task_started", "session_meta")
+_USUAL_KINDS = re.compile(rb'"t(?:oken_|urn_context)')
+_ALL_KINDS = re.compile(rb'"(?:token_|turn_context|event_msg|session_meta)')
+# A line's types follow its time and its ordinal, and only rate limits follow a count.
+_TYPE_END, _COUNT_END = 160, 800
+
+
+class Payload(Struct):
+    """The fields of all those kinds together, so that a line is decoded once."""
+
+    type: str | None = None
+    id: str | None = None
+    forked_from_id: str | None = None
+    history_base: object = None
+    turn_id: str | None = None
+    response_id: str | None = None
+    model: str | None = None
+    usage: Usage | None = None
+    info: rollout.TokenInfo | None = None
+
+
+class Line(Struct):
+    type: str | None = None
+    timestamp: str | None = None
+    payload: Payload | None = None
+
+
+_decoder = msgspec.json.Decoder(Line)
 
 
 class SpendParser(Parser):
@@ -18,27 +52,38 @@ class SpendParser(Parser):
     # The last record, until the count that repeats it has passed.
     recorded: Usage | None = None
 
-    def needles(self) -> tuple[bytes, ...]:
-        """The first line and the turns of a fork matter too, but a fork soon stops replaying."""
-        return () if self.thread is None or self.replaying else (b'"token_', b'"turn_context"')
+    def sift(self, lines: list[bytes]) -> list[bytes]:
+        """By a line's type or, since two records can share a line, by a count near its end."""
+        if lines and not lines[0].startswith(b'{"timestamp"'):
+            return lines
+        # The first line and the turns of a fork matter too, but a fork soon stops replaying.
+        typed = _ALL_KINDS if self.thread is None or self.replaying else _USUAL_KINDS
+        return [
+            line
+            for line in lines
+            if typed.search(line, 0, _TYPE_END) or line.find(b"total_tokens", -_COUNT_END) >= 0
+        ]
 
     def feed(self, record: bytes) -> list[Event]:
-        line = rollout.envelope(record)
-        match line.kind:
+        try:
+            line = _decoder.decode(record)
+        except msgspec.ValidationError:
+            # Some other kind of line, unless the stricter reading fails too.
+            if rollout.envelope(record).kind in _KINDS:
+                raise
+            return []
+        payload = line.payload or Payload()
+        match payload.type if line.type == "event_msg" else line.type:
             case "token_count":
-                return self._count(line, line.decode(record, rollout.TokenCount).info)
+                return self._count(line, payload.info)
             case "token_usage_record":
-                return self._record(line, line.decode(record, rollout.UsageRecord))
-            case "turn_context":
-                turn = line.decode(record, rollout.TurnContext)
-                self.model = turn.model or self.model
-                self._enter(turn.turn_id)
-            case "task_started":
-                self._enter(line.decode(record, rollout.TaskStarted).turn_id)
+                return self._record(line, payload)
+            case "turn_context" | "task_started":
+                self.model = payload.model or self.model
+                self._enter(payload.turn_id)
             case "session_meta" if self.thread is None:
-                meta = line.decode(record, rollout.SessionMeta)
-                self.thread = meta.id
-                self.replaying = bool(meta.forked_from_id and not meta.history_base)
+                self.thread = payload.id
+                self.replaying = bool(payload.forked_from_id and not payload.history_base)
         return []
 
     def _enter(self, turn: str | None) -> None:
@@ -46,7 +91,7 @@ class SpendParser(Parser):
         if self.replaying and turn and self.thread:
             self.replaying = turn < self.thread
 
-    def _record(self, line: Envelope, record: rollout.UsageRecord) -> list[Event]:
+    def _record(self, line: Line, record: Payload) -> list[Event]:
         if record.usage is None:
             return []
         self.recorded = record.usage
@@ -54,7 +99,7 @@ class SpendParser(Parser):
         key = f"{record.turn_id}/{record.response_id or line.timestamp}"
         return [_request(line, key, record.model or self.model, record.usage)]
 
-    def _count(self, line: Envelope, info: rollout.TokenInfo | None) -> list[Event]:
+    def _count(self, line: Line, info: rollout.TokenInfo | None) -> list[Event]:
         if info is None or info.total_token_usage == self.total:
             return []
         total, usage = info.total_token_usage or Usage(), info.last_token_usage
@@ -68,7 +113,7 @@ class SpendParser(Parser):
         return [_request(line, key, self.model, usage)]
 
 
-def _request(line: Envelope, key: str, model: str | None, usage: Usage) -> Request:
+def _request(line: Line, key: str, model: str | None, usage: Usage) -> Request:
     read, written = usage.cached_input_tokens or 0, usage.cache_write_input_tokens or 0
     return Request(
         from_iso(line.timestamp),
