@@ -4,6 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 
 CODE_SERVER=4.114.0
+NEOVIM=0.12.2
 AGENTS=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3)
 TOOLS=$PWD/.tools
 
@@ -25,13 +26,13 @@ install_system_packages() {
     apt-get install --quiet --yes --no-install-recommends "${missing[@]}"
 }
 
-install_code_server() {
-  compgen -G "$TOOLS/code-server/conda-meta/code-server-$CODE_SERVER-*.json" >/dev/null && return
+install_from_conda() {
+  compgen -G "$TOOLS/$1/conda-meta/$1-$2-*.json" >/dev/null && return
   command -v micromamba >/dev/null ||
-    fail "Install micromamba, which these tests use to get code-server, and run this again."
-  rm -rf "$TOOLS/code-server"
-  micromamba create --yes --quiet --prefix "$TOOLS/code-server" \
-    --override-channels --channel conda-forge "code-server=$CODE_SERVER"
+    fail "Install micromamba, which these tests use to get $1, and run this again."
+  rm -rf "${TOOLS:?}/$1"
+  micromamba create --yes --quiet --prefix "$TOOLS/$1" \
+    --override-channels --channel conda-forge "$1=$2"
 }
 
 install_agents() {
@@ -64,5 +65,6 @@ runs() {
 }
 
 install_system_packages
-install_code_server
+install_from_conda code-server "$CODE_SERVER"
+install_from_conda nvim "$NEOVIM"
 install_agents

@@ -138,7 +138,7 @@ def _footer(snapshot: Snapshot, hidden: int, has_scope: bool, width: int) -> Tex
     switch = "a this project  " if snapshot.view.all_projects else "a all projects  "
     choices = [*([f"{switch}q quit"] if has_scope else []), "q quit", ""]
     right = next((keys for keys in choices if len(left) + 2 + len(keys) <= width), "")
-    return Text(left + right.rjust(width - len(left)), "dim")
+    return Text.assemble(left, (right.rjust(width - len(left)), "dim"))
 
 
 def _next_tick(snapshot: Snapshot) -> float:

@@ -33,7 +33,7 @@ _ORDER = (
     "age",
 )
 # What goes first when there is too little room.
-_DROPPED = ("model", "project", "bar", "age", "id", "tokens", "state", "title")
+_DROPPED = ("model", "project", "id", "age", "bar", "tokens", "state", "title")
 _LEAST_TITLE, _MOST_TITLE, _MOST_NAME = 14, 60, 24
 
 
@@ -48,6 +48,7 @@ def session_lines(
     heading = {
         name: Text("" if name in ("icon", "bar") else name.upper(), "dim") for name in _ORDER
     }
+    heading["used"].pad_left(1)
     names = [name for name in _ORDER if with_project or name != "project"]
     widths = _fit(
         {name: max(row[name].cell_len for row in [heading, *rows]) for name in names}, width
@@ -59,10 +60,9 @@ def _cells(session: Session, depth: int, now: float) -> dict[str, Text]:
     icon, state_style = _STATES[session.state]
     mark, level_style = _LEVELS[session.context.level]
     faded = session.state in ("ended", "unknown")
-    filled = -(-(session.context.percent or 0) * _BAR // 100)
-    bar = Text.assemble(
-        ("━" * filled, "dim" if faded else level_style), ("─" * (_BAR - filled), "dim")
-    )
+    halves = max(round((session.context.percent or 0) * _BAR / 50), bool(session.context.percent))
+    used = "━" * (halves // 2) + "╸" * (halves % 2)
+    bar = Text.assemble((used, "dim" if faded else level_style), ("─" * (_BAR - len(used)), "dim"))
     branch = "  " * (depth - 1) + "└ " if depth else ""
     detail = session.state_detail
     return {
@@ -76,7 +76,7 @@ def _cells(session: Session, depth: int, now: float) -> dict[str, Text]:
         "title": Text(session.title or "", "dim" if faded else ""),
         "bar": bar,
         "used": Text(f"{session.text.percent:>5} {mark}".rstrip(), level_style if mark else ""),
-        "tokens": Text(session.text.tokens, "dim"),
+        "tokens": Text(session.text.tokens, "dim" if faded else ""),
         "model": Text(printable(session.model or ""), "dim"),
         "age": Text(age(now - (from_iso(session.updated_at) or now)), "dim"),
     }

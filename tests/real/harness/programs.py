@@ -27,6 +27,10 @@ def code_server():
     return [_required(_TOOLS / "code-server" / part) for part in parts]
 
 
+def neovim():
+    return _required(_TOOLS / "nvim/bin/nvim")
+
+
 def server():
     return _required(Path(sys.executable).with_name("agentgauge"))
 
