@@ -5,9 +5,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import gauge, hook, usage
+from tests.benchmarks import gauge, hook, usage, waste
 
-SUITES = {"gauge": gauge.run, "hook": hook.run, "usage": usage.run}
+SUITES = {"gauge": gauge.run, "hook": hook.run, "usage": usage.run, "waste": waste.run}
 
 
 def main():

@@ -33,6 +33,7 @@ async def test_empty_states():
     async with open_editor() as editor:
         assert "No agent is running" in await text_of(editor, "Nothing yet today")
         await text_of(editor, "No requests in this range", view="history")
+        await text_of(editor, "No sessions yet", view="waste")
         await text_of(editor, "log is gone", view="session", session="claude:absent")
         assert "Not found" in await text_of(editor, "Claude", view="agents")
         with pytest.raises(JsonRpcInvalidParams, match="view"):
@@ -63,6 +64,16 @@ async def test_every_view_has_its_figures_and_text_stays_text():
         assert "$0.30" in await text_of(editor, "Long pauses", view="session", session=old.id)
         history = await text_of(editor, "Top sessions", view="history", by="model", range="7d")
         assert "Spend at list price $3.30 Requests 4" in history
+
+
+async def test_findings_on_a_sessions_page_and_across_sessions():
+    for name in ("aaaa", "bbbb"):
+        log = ClaudeLog(name).prompt()
+        for key in (f"{name}-1", f"{name}-2"):
+            log.call(20_000, "Read", key, file_path=HOSTILE).result("x" * 4000, key)
+    async with open_editor() as editor:
+        await text_of(editor, f"same result: {HOSTILE}", view="session", session=log.id)
+        await text_of(editor, f"whose result you still have: `{HOSTILE}`", view="waste")
 
 
 def test_a_story_keeps_both_sides_of_a_compaction_however_long():

@@ -39,6 +39,11 @@ def test_it_follows_a_session_in_place_and_installs_hooks(editor, claude, projec
     page.get_by_role("button", name="History").click()
     expect(page.locator(".chart rect").first).to_be_visible()
 
+    page.get_by_role("button", name="Waste").click()
+    expect(page.locator("main")).to_contain_text("No waste found")
+    editor.run_command("agentgauge: Analyze Session")
+    expect(page.locator("h1")).to_be_visible()
+
     page.get_by_role("button", name="Agents").click()
     switch = page.get_by_role("switch", name="Claude hooks")
     for hooked in (True, False):

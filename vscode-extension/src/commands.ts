@@ -11,6 +11,7 @@ export function registerCommands(context: Context): vscode.Disposable[] {
   const commands: Record<string, () => unknown> = {
     "agentgauge.showSessions": () => showPicker(context),
     "agentgauge.openDashboard": () => context.dashboard.open(),
+    "agentgauge.analyzeSession": () => context.dashboard.openFocus(),
     "agentgauge.openMonitor": () => openMonitor(),
     "agentgauge.installHooks": () => installHooks(context),
     "agentgauge.uninstallHooks": () => uninstallHooks(context),

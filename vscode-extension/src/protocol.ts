@@ -136,7 +136,7 @@ export type Destination = { message: string } & (
 );
 
 export interface Place {
-  view: "now" | "session" | "history" | "agents";
+  view: "now" | "session" | "history" | "waste" | "agents";
   session?: string;
 }
 

@@ -8,7 +8,7 @@ import sys
 import click
 
 from agentgauge import __version__
-from agentgauge.cli import monitor, output, setup, status, usage
+from agentgauge.cli import monitor, output, setup, status, usage, waste
 from agentgauge.model.errors import UserError
 
 
@@ -29,6 +29,7 @@ def lsp() -> None:
         monitor.monitor,
         monitor.demo,
         usage.usage,
+        waste.waste,
         setup.install,
         setup.uninstall,
         setup.task_group,

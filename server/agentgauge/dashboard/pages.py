@@ -24,6 +24,7 @@ from agentgauge.model.errors import UserError
 from agentgauge.model.session import RateLimit, Session, Wire
 from agentgauge.model.times import midnight
 from agentgauge.setup import hooks
+from agentgauge.waste.analysis import Report
 
 RANGES = {"7d": 7, "30d": 30, "90d": 90, "all": None}
 # A child's result is worked out again no sooner than this many times what it took.
@@ -35,7 +36,7 @@ _SOON_MS, _LATER_MS = 1000, 30_000
 class Place(Struct, frozen=True):
     """Which view to show."""
 
-    view: Literal["now", "session", "history", "agents"] = "now"
+    view: Literal["now", "session", "history", "waste", "agents"] = "now"
     session: str = ""
     range: Literal["7d", "30d", "90d", "all"] = "30d"
     by: Stack = "agent"
@@ -91,6 +92,9 @@ class Dashboard:
                     self._keeper.want_history()
                     values["pending"] = not self._keeper.runs
                     values["spend"] = await asyncio.to_thread(_history, place, settings)
+                case "waste":
+                    resting = {(s.id, s.state_since) for s in sessions if s.state != "working"}
+                    values |= await self._from_child("waste", Report, resting)
                 case "agents":
                     values["agents"] = await asyncio.to_thread(_agents, settings)
         except UserError as error:
@@ -102,7 +106,7 @@ class Dashboard:
     async def _now(self, sessions: Sequence[Session]) -> dict[str, Any]:
         roots = [session for session in sessions if session.parent is None]
         mark = (midnight(), {(s.id, s.state, s.state_since) for s in roots})
-        values = await self._from_child("", Today, mark)
+        values = await self._from_child("today", Today, mark)
         return values | {"roots": roots, "sessions": sessions, "limits": _limits(sessions)}
 
     async def _session(

@@ -1,16 +1,15 @@
 """What the page needs from whole logs. The server has a child process work these out."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 from msgspec import Struct
 
-from agentgauge.agents import registry
 from agentgauge.agents.base import Log
 from agentgauge.config import settings
 from agentgauge.history import child
-from agentgauge.live.tracker import Tracker, with_named_roots
+from agentgauge.live.tracker import Tracker
 from agentgauge.live.trail import LONGEST_REACH
 from agentgauge.model import actions
 from agentgauge.model.digest import Digest
@@ -18,7 +17,11 @@ from agentgauge.model.errors import UserError
 from agentgauge.model.events import Compaction, Event, Reading, ToolCall, ToolResult, Topic
 from agentgauge.model.text import CHARACTERS_PER_TOKEN, headline
 from agentgauge.model.times import midnight
+from agentgauge.waste import selection
+from agentgauge.waste.analysis import Finding, Report
+from agentgauge.waste.selection import Chosen
 
+_COMPARED = 10
 _MOST_POINTS, _MOST_OUTPUTS, _MOST_MOMENTS = 600, 8, 12
 Kind = Literal["started", "finished", "failed", "interrupted", "compacted"]
 _ENDINGS: dict[str | None, Kind] = {
@@ -43,6 +46,7 @@ class Output(Struct, order=True):
 class Story(Struct):
     points: list[Point]
     outputs: list[Output]
+    findings: list[Finding]
 
 
 class Moment(Struct):
@@ -61,7 +65,7 @@ class Today(Struct):
 def story_of(session: str) -> Story:
     tracker = _tracker()
     if session not in tracker.known:
-        return Story([], [])
+        return Story([], [], [])
     points: list[Point] = []
     outputs: dict[str, Output] = {}
     calls: dict[str, ToolCall] = {}
@@ -83,7 +87,8 @@ def story_of(session: str) -> Story:
     largest = heapq.nlargest(
         _MOST_OUTPUTS, (output for output in outputs.values() if output.tokens)
     )
-    return Story(_thinned(points), largest)
+    findings = selection.report_on([Chosen(session, None, tracker.known[session].log)]).findings
+    return Story(_thinned(points), largest, list(findings))
 
 
 def today() -> Today:
@@ -106,6 +111,10 @@ def today() -> Today:
     return Today(sum(kind == "finished" for _, kind in moments), latest)
 
 
+def recent_waste() -> Report:
+    return selection.report_on(selection.latest(settings.load()[0], _COMPARED, scope=None))
+
+
 def _turning_points(log: Log, digest: Digest) -> Iterator[tuple[float, Kind]]:
     for event in _events(log, {Topic.GAUGE}, LONGEST_REACH):
         was_busy = digest.activity is not None and digest.activity.state in ("working", "waiting")
@@ -120,9 +129,7 @@ def _turning_points(log: Log, digest: Digest) -> Iterator[tuple[float, Kind]]:
 
 
 def _tracker() -> Tracker:
-    tracker = Tracker(with_named_roots(registry.agents(settings.load()[0])))
-    tracker.list_logs()
-    return tracker
+    return Tracker.listing(settings.load()[0])
 
 
 def _events(log: Log, topics: set[Topic], reach: int | None) -> Iterator[Event]:
@@ -153,5 +160,7 @@ def _thinned(points: list[Point]) -> list[Point]:
     ]
 
 
+_SUBJECTS: dict[str, Callable[[], object]] = {"today": today, "waste": recent_waste}
+
 if __name__ == "__main__":
-    child.serve(lambda session=None: story_of(session) if session else today())
+    child.serve(lambda subject: _SUBJECTS[subject]() if subject in _SUBJECTS else story_of(subject))

@@ -42,6 +42,17 @@ class Tracker:
     ) -> "Tracker":
         return cls(agents(settings), state_files.folders(settings.folders_of("state")))
 
+    @classmethod
+    def listing(cls, settings: Settings) -> "Tracker":
+        """One that knows every log, and has read none."""
+        tracker = cls(with_named_roots(registry.agents(settings)))
+        for agent in tracker.agents:
+            agent.survey()
+            for log in agent.logs():
+                if stamp := log.stamp():
+                    tracker._note(agent, log, stamp, since=float("inf"))
+        return tracker
+
     def folders(self) -> list[Path]:
         return [
             *self.signals.folders(),
@@ -80,14 +91,6 @@ class Tracker:
                 del self.followed[key]
         self.signals.check(self.followed.keys() | self.running.keys())
         self._follow_signals(since)
-
-    def list_logs(self) -> None:
-        """Finds every log, and reads none."""
-        for agent in self.agents:
-            agent.survey()
-            for log in agent.logs():
-                if stamp := log.stamp():
-                    self._note(agent, log, stamp, since=float("inf"))
 
     def survey(self) -> bool:
         """Looks at what the agents say outside their logs."""

@@ -11,7 +11,7 @@ export interface Action extends vscode.QuickInputButton {
 export function actionsFor({ id, logPath }: Session): Action[] {
   const actions = [action("arrow-right", "Go to Session", (context) => goToSession(context, id))];
   const place = { view: "session", session: id } as const;
-  actions.push(action("graph-line", "Show in Dashboard", ({ dashboard }) => dashboard.open(place)));
+  actions.push(action("graph-line", "Analyze Session", ({ dashboard }) => dashboard.open(place)));
   if (logPath) {
     const open = () => vscode.commands.executeCommand("vscode.open", vscode.Uri.file(logPath));
     actions.push(action("go-to-file", "Open Log", open));

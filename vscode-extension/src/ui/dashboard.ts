@@ -26,6 +26,13 @@ export class Dashboard implements vscode.Disposable {
     this.refresh();
   }
 
+  /** The gauge's session or, with none, the last sessions together. */
+  openFocus(): void {
+    const { status } = this.context.server;
+    const session = status.kind === "running" && status.snapshot.focus;
+    this.open(session ? { view: "session", session } : { view: "waste" });
+  }
+
   refresh(): void {
     this.stale = true;
     if (!this.loading) {

@@ -1,0 +1,1 @@
+"""Tokens that bought nothing, each with its evidence and what to change."""

@@ -1,0 +1,74 @@
+import json
+
+import pytest
+
+from agentgauge.config.settings import Settings
+from agentgauge.waste import selection
+from tests.support import product, recordings
+from tests.support.logs import ClaudeLog
+from tests.support.product import run
+
+REREADS = ["claude/reread", "codex/tools-direct", "codex/tools-code-mode", "opencode/tools"]
+
+
+def report(*options):
+    return product.valid("waste", json.loads(run("waste", "--json", *options).stdout))
+
+
+def rereading(name, project, text="x" * 8000, **options):
+    log = ClaudeLog(name, project, **options).prompt("Check the prices")
+    for key in (f"{name}-1", f"{name}-2"):
+        log.call(20_000, "Read", key, file_path=f"{project}/prices.py").result(text, key)
+    return log.reply(30_000)
+
+
+@pytest.mark.parametrize("name", REREADS)
+def test_the_recorded_rereads(name, home):
+    with recordings.playing(name, home):
+        findings = selection.report_on(selection.latest(Settings(), 1, None)).findings
+    (finding,) = [finding for finding in findings if finding.rule == "same-read"]
+    assert len(finding.evidence) >= 2
+
+
+def test_three_steps(home):
+    rereading("aaaa", home, "PRICE = \x1b[2J\0\n" * 500)
+    summary = run("waste").stdout
+    assert len(summary.splitlines()) < 24
+    (finding,) = report()["findings"]
+    assert finding["id"] in summary
+    assert "Read 2 times with the same result: prices.py" in run("waste", "--findings").stdout
+    shown = run("waste", "--show", finding["id"]).stdout
+    assert ("> Check the prices" in shown, shown.count("* Read"), "\x1b" in shown) == (
+        True,
+        2,
+        False,
+    )
+    assert len(shown) < 1500
+    assert product.valid(
+        "finding", json.loads(run("waste", "--show", finding["id"], "--json").stdout)
+    )
+
+
+def test_what_recurs_across_the_last_sessions(home):
+    rereading("old", home, age=300)
+    rereading("aaaa", home, "x" * 80_000, age=200)
+    rereading("bbbb", home, age=100)
+    rereading("away", "/elsewhere")
+    found = report("--last", "2")
+    assert [session["id"] for session in found["sessions"]] == ["claude:bbbb", "claude:aaaa"]
+    assert [(one["subject"], one["sessions"]) for one in found["recurring"]] == [("prices.py", 2)]
+    assert "- Do not repeat a read" in run("waste", "--last", "2").stdout
+    assert [session["id"] for session in report("--all")["sessions"]] == ["claude:away"]
+
+
+def test_a_clean_session_says_so(home):
+    assert "No sessions" in run("waste").stdout
+    ClaudeLog(project=home).prompt().call(20_000).result()
+    assert "No waste found in 1 tool call." in run("waste").stdout
+
+
+def test_wrong_names():
+    ClaudeLog().prompt()
+    assert "has no finding" in run("waste", "--show", "aaaa.000000", code=1).stderr
+    assert "No session" in run("waste", "zzzz", code=1).stderr
+    assert "only one" in run("waste", "aaaa", "--last", "2", code=2).stderr
