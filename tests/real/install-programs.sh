@@ -6,6 +6,7 @@ cd "$(dirname "$0")/../.."
 CODE_SERVER=4.114.0
 NEOVIM=0.12.2
 AGENTS=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3)
+GEMINI_QWEN=(@google/gemini-cli@0.72.0 @qwen-code/qwen-code@0.24.4)
 TOOLS=$PWD/.tools
 
 fail() {
@@ -52,6 +53,16 @@ install_agents() {
   done
 }
 
+# Both need Node 22, which code-server brings.
+install_gemini_qwen() {
+  local agent folder=$TOOLS/gemini-qwen
+  for agent in "${GEMINI_QWEN[@]}"; do
+    grep -qsF "\"version\": \"${agent##*@}\"" "$folder/node_modules/${agent%@*}/package.json" ||
+      PATH=$TOOLS/code-server/bin:$PATH npm install --prefix "$folder" --save-exact \
+        --no-package-lock --no-audit --no-fund --loglevel=error "${GEMINI_QWEN[@]}"
+  done
+}
+
 # Asks an agent for its version, away from the user's home, keys and network.
 runs() {
   local home status=0 isolate=(unshare --net)
@@ -68,3 +79,4 @@ install_system_packages
 install_from_conda code-server "$CODE_SERVER"
 install_from_conda nvim "$NEOVIM"
 install_agents
+install_gemini_qwen

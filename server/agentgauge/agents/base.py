@@ -177,9 +177,8 @@ class Agent(ABC):
     def own_words(cls, percent: int) -> str:
         return f"{percent}% used"
 
-    @classmethod
     @abstractmethod
-    def resume_arguments(cls, session: str) -> list[str] | None: ...
+    def resume_arguments(self, session: str) -> list[str] | None: ...
 
     @classmethod
     def panel_command(cls, session: str) -> list[str] | None:

@@ -120,3 +120,20 @@ def usual_meaning(signal: Signal, questions: tuple[str, ...] = ()) -> list[Event
     elif name in ("SessionStart", "PostCompact", "SubagentStop"):
         events.append(Progress(at))
     return events
+
+
+def notified_meaning(signal: Signal) -> list[Event]:
+    """For an agent whose notification is the one sure sign that somebody is being asked.
+
+    Its `PermissionRequest` also fires where nobody is, and each notification is a new prompt.
+    """
+    at, name = signal.at, signal.hook_event_name
+    if name == "PermissionRequest":
+        return []
+    events = usual_meaning(signal)
+    if name == "Notification" and signal.notification_type in _NOTICES:
+        events.insert(0, Progress(at))
+    elif name == "SessionStart" and signal.source != "compact":
+        # Whatever turn an earlier process left open in the log is over.
+        events.append(Activity(at, "idle"))
+    return events

@@ -5,9 +5,12 @@ import os
 from agentgauge.agents.base import Agent
 from agentgauge.agents.claude.agent import Claude
 from agentgauge.agents.codex.agent import Codex
+from agentgauge.agents.gemini.agent import Gemini
+from agentgauge.agents.qoder.agent import Qoder
+from agentgauge.agents.qwen.agent import Qwen
 from agentgauge.config.settings import Settings
 
-KINDS: tuple[type[Agent], ...] = (Claude, Codex)
+KINDS: tuple[type[Agent], ...] = (Claude, Codex, Gemini, Qwen, Qoder)
 
 
 def agents(settings: Settings) -> list[Agent]:

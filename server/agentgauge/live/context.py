@@ -1,5 +1,7 @@
 """How full a session's context is, and how sure we are of each figure."""
 
+import math
+
 from agentgauge.agents.base import Agent, Scale, Window
 from agentgauge.config.settings import Settings, Thresholds
 from agentgauge.model.digest import Digest
@@ -18,10 +20,15 @@ def measure(agent: Agent, digest: Digest, settings: Settings) -> Context:
     scale = _corrected(agent.scale(digest, window.size), digest) if window else None
     percent = agent.percent(tokens, scale.percent_of) if scale and tokens is not None else None
     limit = (scale.compact_at or window.size) if scale and window else None
+    fullness = 100 * tokens / limit if tokens and limit else 0
+    share = reading.share if reading and percent is None else None
+    if share is not None:
+        percent = min(100, math.floor(100 * share + 0.5))
+        fullness = 100 * share * (window.size / limit if window and limit else 1)
     return Context(
         tokens=tokens,
         estimated=bool(reading and reading.estimated and tokens is not None),
-        source=reading.source if reading and tokens is not None else None,
+        source=reading.source if reading and (tokens, share) != (None, None) else None,
         window=window.size if window else None,
         window_estimated=bool(window and window.source in ("observed", "table")),
         window_source=window.source if window else None,
@@ -29,7 +36,7 @@ def measure(agent: Agent, digest: Digest, settings: Settings) -> Context:
         percent_of=scale.percent_of if scale else None,
         compact_at=scale.compact_at if scale else None,
         compact_at_estimated=bool(scale and scale.compact_at and not scale.exact),
-        level=_level(100 * tokens / limit if tokens and limit else 0, settings.thresholds),
+        level=_level(fullness, settings.thresholds),
     )
 
 

@@ -48,7 +48,10 @@ def _stands(claim: Activity, digest: Digest, presence: Presence, now: float) -> 
 
 def _plainer(claim: Activity, logged: Activity | None) -> Activity:
     """Where both agree, the log knows since when and how."""
-    return logged if logged and logged.state == claim.state and not claim.detail else claim
+    if logged is None or logged.state != claim.state:
+        return claim
+    # Some agents' hooks report a question as one more approval.
+    return logged if not claim.detail or logged.detail == "question" else claim
 
 
 def _with_own_word(

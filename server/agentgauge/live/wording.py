@@ -75,7 +75,7 @@ def _tokens(context: Context) -> str:
 def _details(agent: Agent, context: Context, model: str | None) -> Iterator[tuple[str, str]]:
     tokens, of = context.tokens, context.percent_of
     if tokens is None:
-        yield "Context", "no count yet"
+        yield "Context", "no count yet" if context.percent is None else "no count is given"
     else:
         marks = f" ({', '.join(_marks(context))})" if _marks(context) else ""
         yield "Context", (f"{tokens:,} of {of:,} tokens" if of else f"{tokens:,} tokens") + marks

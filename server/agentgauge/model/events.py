@@ -81,6 +81,8 @@ class Reading(Event, frozen=True):
     tokens: int | None
     source: str
     estimated: bool = False
+    # The part of the window that is used, from 0 to 1. It stands in where there is no count.
+    share: float | None = None
 
 
 class Compaction(Event, frozen=True):

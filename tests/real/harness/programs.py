@@ -17,8 +17,8 @@ def system(name):
     return _required(Path(shutil.which(name, path=_PATH) or f"/usr/bin/{name}"))
 
 
-def agent(name):
-    return _required(_TOOLS / "agents/node_modules/.bin" / name)
+def agent(name, folder="agents"):
+    return _required(_TOOLS / folder / "node_modules/.bin" / name)
 
 
 def code_server():

@@ -1,9 +1,11 @@
 """Context and state from a transcript."""
 
+from typing import ClassVar
+
 import msgspec
 
 from agentgauge.agents.claude import transcript
-from agentgauge.agents.claude.transcript import CompactMetadata, Line, Message
+from agentgauge.agents.claude.transcript import CompactMetadata, Line, Message, Usage
 from agentgauge.agents.records import Parser
 from agentgauge.model.events import (
     Activity,
@@ -24,7 +26,6 @@ from agentgauge.model.times import from_iso
 _OVERHEAD = 20_000
 _REWINDABLE_PROMPTS = 200
 _TURN_OVER = ("end_turn", "stop_sequence", "refusal")
-_decoder = msgspec.json.Decoder(Line)
 
 
 def surface_of(entrypoint: str | None) -> Surface | None:
@@ -36,6 +37,8 @@ def surface_of(entrypoint: str | None) -> Surface | None:
 
 
 class GaugeParser(Parser):
+    decoder: ClassVar[msgspec.json.Decoder[Line]] = msgspec.json.Decoder(Line)
+
     subagent: bool
     place: tuple[str | None, ...] = ()
     reading: Reading | None = None
@@ -47,7 +50,7 @@ class GaugeParser(Parser):
     unsized_compaction: int | None = None
 
     def feed(self, record: bytes) -> list[Event]:
-        line = transcript.decode(_decoder, record)
+        line = transcript.decode(self.decoder, record)
         # Old clients wrote their subagents' lines into the parent's file.
         if line is None or (line.is_sidechain and not self.subagent):
             return []
@@ -91,13 +94,18 @@ class GaugeParser(Parser):
         if message.model == transcript.SYNTHETIC:
             return [Activity(at, "idle")] if message.stop_reason in _TURN_OVER else []
         events: list[Event] = [Facts(at, model=message.model, requested_model=line.requested_model)]
-        if message.usage and (tokens := message.usage.context):
-            events.append(self._read(Reading(at, tokens, "claude-usage")))
-            events += self._cached(line, message.usage, at)
+        if message.usage:
+            events += self._measure(line, message.usage, at)
         events.append(Activity(at, "idle" if message.stop_reason in _TURN_OVER else "working"))
         return events
 
-    def _cached(self, line: Line, usage: transcript.Usage, at: float | None) -> list[Event]:
+    def _measure(self, line: Line, usage: Usage, at: float | None) -> list[Event]:
+        if not usage.context:
+            return []
+        reading = self._read(Reading(at, usage.context, "claude-usage"))
+        return [reading, *self._cached(line, usage, at)]
+
+    def _cached(self, line: Line, usage: Usage, at: float | None) -> list[Event]:
         """A request that only reads the cache renews it for as long as it was written for."""
         if line.prompt_cache_requested or usage.cache_creation_input_tokens:
             written = usage.cache_creation and usage.cache_creation.ephemeral_1h_input_tokens

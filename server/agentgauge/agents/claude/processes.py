@@ -6,17 +6,14 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-import psutil
 from msgspec import Struct
 
 from agentgauge.agents.files import SideFile, entries, is_foreign
+from agentgauge.agents.pids import CLOCK_SLACK, is_alive
 from agentgauge.agents.records import decode_text
 from agentgauge.model.digest import Digest
 from agentgauge.model.events import Activity
 from agentgauge.model.times import from_millis
-
-# How much later than its registry entry a process may seem to have started, as clocks get set.
-_CLOCK_SLACK = 60
 
 
 class Entry(Struct, frozen=True, rename="camel"):
@@ -108,7 +105,7 @@ class Registry:
     def started_after(self, session: str, moment: float | None) -> bool:
         found = self.find(session)
         started = from_millis(found[0].started_at) if found else None
-        return bool(started and moment and started > moment + _CLOCK_SLACK)
+        return bool(started and moment and started > moment + CLOCK_SLACK)
 
     def rules_out(self, project: str | None, last_active: float | None) -> bool:
         """Whether no process can be running a session that no entry names.
@@ -119,7 +116,7 @@ class Registry:
         return self._complete and not any(
             alive is not False
             and entry.cwd == project
-            and (from_millis(entry.started_at) or 0) <= (last_active or 0) + _CLOCK_SLACK
+            and (from_millis(entry.started_at) or 0) <= (last_active or 0) + CLOCK_SLACK
             for entry, alive in self._entries
         )
 
@@ -137,17 +134,14 @@ def _is_alive(entry: Entry) -> bool | None:
     foreign = entry.pid_domain and not entry.pid_domain.endswith(_pid_namespace())
     if foreign or is_foreign(entry.cwd):
         return None
+    if sys.platform != "linux" or not entry.proc_start:
+        return is_alive(entry.pid, from_millis(entry.started_at))
     try:
-        if sys.platform == "linux" and entry.proc_start:
-            fields = Path(f"/proc/{entry.pid}/stat").read_bytes().rpartition(b")")[2].split()
-            return fields[0] != b"Z" and fields[19].decode() == str(entry.proc_start)
-        process = psutil.Process(entry.pid)
-        registered = from_millis(entry.started_at)
-        reused = registered is not None and process.create_time() > registered + _CLOCK_SLACK
-        return not reused and process.status() != psutil.STATUS_ZOMBIE
-    except (PermissionError, psutil.AccessDenied):
+        fields = Path(f"/proc/{entry.pid}/stat").read_bytes().rpartition(b")")[2].split()
+        return fields[0] != b"Z" and fields[19].decode() == str(entry.proc_start)
+    except PermissionError:
         return None
-    except (OSError, ValueError, OverflowError, psutil.NoSuchProcess):
+    except (OSError, ValueError):
         return False
 
 

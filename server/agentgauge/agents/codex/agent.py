@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from agentgauge.agents import pids
 from agentgauge.agents.base import (
     Agent,
     Log,
@@ -136,7 +137,8 @@ class Codex(Agent):
 
     def runs_command(self, session: str, since: float, project: str) -> bool:
         pid = self._locks.holders.get(session)
-        return pid is not None and processes.has_started_a_command(pid, since, project)
+        helpers = (processes.SCRIPT_HOST,)
+        return pid is not None and pids.has_started_a_command(pid, since, project, helpers)
 
     @classmethod
     def percent(cls, tokens: int, of: int) -> int:

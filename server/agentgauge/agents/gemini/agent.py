@@ -1,0 +1,114 @@
+"""Gemini CLI's folder."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+
+from agentgauge.agents import pids
+from agentgauge.agents.base import Agent, Log, Presence, Scale, Window, folder_from
+from agentgauge.agents.files import entries, walk
+from agentgauge.agents.gemini import hooks
+from agentgauge.agents.gemini.log import Chat, session_in
+from agentgauge.agents.gemini.settings import Numbers
+from agentgauge.agents.hooks import HookTable, Signal
+from agentgauge.model.digest import Digest
+from agentgauge.model.events import Activity, Event
+
+# It stands for the home folder, and not for `.gemini`.
+_VARIABLE = "GEMINI_CLI_HOME"
+_WINDOW, _GEMMA_WINDOW = 1_048_576, 256_000
+_THRESHOLD, _USUAL_THRESHOLD = "model.compressionThreshold", 0.5
+
+
+class Gemini(Agent):
+    name = "gemini"
+    label = "Gemini"
+    program = "gemini"
+    unattended_words = ("-p", "--prompt", "--acp", "--experimental-acp", "mcp")
+
+    def __init__(self, root: Path) -> None:
+        super().__init__(root)
+        self._projects = root / "tmp"
+        self._prefix = f"{self._projects}{os.sep}"
+        self._settings = Numbers(root, ".gemini", {_THRESHOLD: (0.01, 1)})
+        # By path, so that each file is opened only once to learn whose it is.
+        self._sessions: dict[str, str] = {}
+        self._digests: Mapping[str, Digest] = {}
+        # For each session's latest approval prompt, its time and who may have shown it.
+        self._askers: dict[str, tuple[float, list[int]]] = {}
+
+    @classmethod
+    def usual_roots(cls) -> list[Path]:
+        return [folder_from(_VARIABLE, "~") / ".gemini"]
+
+    def environment(self) -> Mapping[str, str]:
+        return {} if self.root.parent == Path.home() else {_VARIABLE: str(self.root.parent)}
+
+    def folders(self) -> list[Path]:
+        return [self._projects]
+
+    def logs(self) -> Iterator[Log]:
+        for project in entries(self._projects):
+            for path in walk(os.path.join(project.path, "chats"), depth=1):
+                yield from self.logs_at(path)
+
+    def logs_at(self, path: str) -> Iterator[Log]:
+        if path.startswith(self._prefix) and path.endswith(".jsonl"):
+            match path[len(self._prefix) : -len(".jsonl")].split(os.sep):
+                case [_, "chats", _] if session := self._sessions.get(path) or session_in(path):
+                    self._sessions[path] = session
+                    yield Chat(session, path)
+                case [_, "chats", _, subagent]:
+                    yield Chat(subagent, path)
+
+    def survey(self) -> bool:
+        return False
+
+    def running(self) -> Collection[str]:
+        return ()
+
+    def compare(self, digests: Mapping[str, Digest]) -> None:
+        self._digests = digests
+
+    def presence(self, session: str, digest: Digest, log: Log | None) -> Presence:
+        """A subagent runs inside a call of its parent, whose log stands still meanwhile."""
+        if digest.activity is None or digest.activity.state != "working":
+            return Presence()
+        if parent := self._digests.get(digest.parent or ""):
+            is_over = (parent.unblocked_at or 0) > (digest.updated_at or 0)
+            return Presence(activity=Activity(digest.updated_at, "idle") if is_over else None)
+        # A subagent's prompts are signalled as its parent's, and only its own log shows an answer.
+        steps = (d.unblocked_at or 0 for d in self._digests.values() if d.parent == session)
+        latest = max(steps, default=0)
+        moved = latest > (digest.moved_at or 0)
+        return Presence(activity=Activity(latest, "working") if moved else None)
+
+    def window(self, digest: Digest) -> Window:
+        return Window(_GEMMA_WINDOW if "gemma-4" in (digest.model or "") else _WINDOW, "table")
+
+    def scale(self, digest: Digest, window: int) -> Scale:
+        chosen = self._settings.get(_THRESHOLD, digest.project)
+        return Scale(window, int(window * (chosen or _USUAL_THRESHOLD)), exact=bool(chosen))
+
+    def hook_table(self) -> HookTable:
+        return hooks.table(self.root)
+
+    def meaning(self, signal: Signal) -> list[Event]:
+        return hooks.meaning(signal)
+
+    @classmethod
+    def root_of(cls, log: Path) -> Path | None:
+        return log.parents[3] if log.match("tmp/*/chats/*") else None
+
+    def log_of(self, session: str, path: str) -> Log:
+        return Chat(session, path)
+
+    def runs_command(self, session: str, since: float, project: str) -> bool:
+        if self._askers.get(session, (None,))[0] != since:
+            self._askers[session] = (since, pids.running_in(self.program, project))
+        askers = self._askers[session][1]
+        return any(pids.has_started_a_command(pid, since, project) for pid in askers)
+
+    @classmethod
+    def resume_arguments(cls, session: str) -> list[str]:
+        return ["--resume", session]

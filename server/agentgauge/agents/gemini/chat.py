@@ -1,0 +1,82 @@
+"""The shapes of a chat file's lines.
+
+A later line with a message's id replaces that message. When the client rewrites its history, as
+at a compaction, it also appends copies of old messages under new ids. A copied reply names no
+model, and a copied prompt lacks the `$set` line that at once follows a real one.
+"""
+
+from msgspec import Struct, field
+
+from agentgauge.agents.gemini.parts import Named, Part, text_of
+from agentgauge.agents.records import Count
+
+# Text that the client writes in the user's name.
+_NOT_TYPED = ("<session_context>", "<hook_context>", "Please continue.", "System: ")
+
+
+class Tokens(Struct):
+    # With the cached ones.
+    input: Count = 0
+    cached: Count = 0
+    # Without the thoughts.
+    output: Count = 0
+    thoughts: Count = 0
+    # The results of tools that ran on the server, which are billed as input.
+    tool: Count = 0
+
+
+class ToolUse(Named):
+    status: str | None = None
+    timestamp: str | None = None
+
+
+class Changes(Struct):
+    summary: str | None = None
+
+
+class Line(Struct, rename="camel"):
+    session_id: str | None = None
+    start_time: str | None = None
+    summary: str | None = None
+    id: str | None = None
+    type: str | None = None
+    timestamp: str | None = None
+    model: str | None = None
+    tokens: Tokens | None = None
+    content: str | Part | list[str | Part] | None = None
+    # What was typed, where the client sent more, such as the files that it names.
+    display_content: str | Part | list[str | Part] | None = None
+    tool_calls: list[ToolUse] | None = None
+    changes: Changes | None = field(default=None, name="$set")
+    rewind_to: str | None = field(default=None, name="$rewindTo")
+
+    @property
+    def text(self) -> str:
+        return text_of(_parts(self.content))
+
+    @property
+    def is_reply(self) -> bool:
+        return self.type == "gemini" and bool(self.model or self.tokens)
+
+    @property
+    def is_summary(self) -> bool:
+        text = self.text if self.type == "user" and not self.display_content else ""
+        return "<state_snapshot>" in text and text.rstrip("` \n").endswith("</state_snapshot>")
+
+    @property
+    def typed_text(self) -> str:
+        """Empty unless it is a prompt."""
+        sent = _parts(self.content)
+        if self.type != "user" or self.is_summary or any(part.function_response for part in sent):
+            return ""
+        return text_of(_parts(self.display_content) or sent, without=_NOT_TYPED)
+
+    @property
+    def confirms_prompt(self) -> bool:
+        """Whether a prompt on the line before was a real one."""
+        return self.changes is not None or self.is_reply
+
+
+def _parts(content: str | Part | list[str | Part] | None) -> list[Part]:
+    parts = content if isinstance(content, list) else [content]
+    return [Part(part) if isinstance(part, str) else part for part in parts if part]

@@ -1,0 +1,115 @@
+"""Context and state from a chat file."""
+
+import msgspec
+
+from agentgauge.agents.gemini.chat import Line
+from agentgauge.agents.gemini.tools import QUESTIONS
+from agentgauge.agents.rewinds import RewindingParser
+from agentgauge.model.events import (
+    Activity,
+    Compaction,
+    Event,
+    Facts,
+    Progress,
+    Prompt,
+    Reading,
+    Spoke,
+    Title,
+)
+from agentgauge.model.text import CHARACTERS_PER_TOKEN, headline
+from agentgauge.model.times import from_iso
+
+# The system prompt and the tools, which a compaction leaves as they are.
+_OVERHEAD = 12_000
+_FINISHED = ("success", "error", "cancelled")
+_decoder = msgspec.json.Decoder(Line)
+
+
+class GaugeParser(RewindingParser):
+    # No line names either.
+    project: str | None
+    parent: str | None
+    unconfirmed: Prompt | None = None
+    in_turn: bool = False
+    # While a compaction writes out the new history, the size of it so far.
+    kept: int | None = None
+
+    def feed(self, record: bytes) -> list[Event]:
+        line = _decoder.decode(record)
+        at = from_iso(line.timestamp)
+        prompt, self.unconfirmed = self.unconfirmed, None
+        events = self._prompt(prompt) if prompt and line.confirms_prompt else []
+        if line.type in ("user", "gemini") and not line.is_reply:
+            events += self._history(line, len(record), at)
+        else:
+            self.kept = None
+            events += self._reply(line, at) if line.is_reply else self._other(line, at)
+        for event in events:
+            if isinstance(event, Activity):
+                self.in_turn = event.state != "idle"
+        return events
+
+    def jump(self) -> None:
+        super().jump()
+        self.unconfirmed, self.in_turn, self.kept = None, False, None
+
+    def _prompt(self, prompt: Prompt) -> list[Event]:
+        self.mark(prompt.key)
+        at = prompt.at
+        return [
+            Spoke(at),
+            Title(None, prompt.text, "prompt"),
+            Progress(at),
+            Activity(at, "working"),
+        ]
+
+    def _history(self, line: Line, size: int, at: float | None) -> list[Event]:
+        events: list[Event] = []
+        if line.is_summary:
+            # Nobody can ask for a compaction in the middle of a turn.
+            events.append(Compaction(at, automatic=self.in_turn))
+            self.kept = 0
+        if self.kept is not None:
+            self.kept += size
+            tokens = _OVERHEAD + self.kept // CHARACTERS_PER_TOKEN
+            events.append(self.read(Reading(at, tokens, "gemini-compaction-estimate", True)))
+        elif line.id and (text := headline(line.typed_text)):
+            self.unconfirmed = Prompt(at, line.id, text)
+        return events
+
+    def _reply(self, line: Line, at: float | None) -> list[Event]:
+        events: list[Event] = [Facts(at, model=line.model)]
+        if line.tokens and line.tokens.input:
+            events.append(self.read(Reading(at, line.tokens.input, "gemini-tokens")))
+        calls = line.tool_calls or []
+        if not calls:
+            # A reply is first written without its calls, and a subagent always ends with one.
+            return [*events, Activity(at, "idle" if line.text and not self.parent else "working")]
+        # The message keeps its first time, and only the calls tell when they ended.
+        at = max((from_iso(call.timestamp) or 0 for call in calls), default=0) or at
+        if open_calls := [call.name for call in calls if call.status not in _FINISHED]:
+            asks = open_calls[0] in QUESTIONS
+            return [
+                *events,
+                Activity(at, "waiting", "question") if asks else Activity(at, "working"),
+            ]
+        if all(call.status == "cancelled" for call in calls):
+            return [*events, Activity(at, "idle", "interrupted")]
+        done = any((call.name, call.status) == ("complete_task", "success") for call in calls)
+        return [*events, Progress(at), Activity(at, "idle" if done else "working")]
+
+    def _other(self, line: Line, at: float | None) -> list[Event]:
+        events: list[Event] = []
+        if line.start_time:
+            began = from_iso(line.start_time)
+            events.append(Facts(began, project=self.project, parent=self.parent))
+        if summary := line.changes.summary if line.changes else line.summary:
+            events.append(Title(None, headline(summary), "agent"))
+        if line.rewind_to:
+            events += self.rewind(line.rewind_to)
+        if line.type == "info" and line.text == "Request cancelled.":
+            events.append(Activity(at, "idle", "interrupted"))
+        if line.type == "error" and "[API Error" in line.text:
+            limited = "quota" in line.text.lower() or "429" in line.text
+            events.append(Activity(at, "idle", "error", limited))
+        return events

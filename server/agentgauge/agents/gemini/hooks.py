@@ -1,0 +1,34 @@
+"""Gemini CLI's hooks."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from agentgauge.agents.hooks import Hook, HookTable, Signal, notified_meaning
+from agentgauge.model.events import Event
+
+# It waits for every hook. `PreCompress` fires before each request, compaction or not, and the
+# log tells what the tool events would.
+_EVENTS = ("SessionStart", "BeforeAgent", "Notification", "AfterAgent", "SessionEnd")
+_USUAL_NAMES: dict[str | None, str] = {
+    "BeforeAgent": "UserPromptSubmit",
+    "AfterAgent": "Stop",
+    "ToolPermission": "permission_prompt",
+}
+
+
+def table(root: Path) -> HookTable:
+    return HookTable(
+        file=root / "settings.json",
+        hooks=tuple(Hook(event, awaited=True) for event in _EVENTS),
+        background_since=None,
+        timeout_unit="milliseconds",
+        windows_shell="powershell",
+    )
+
+
+def meaning(signal: Signal) -> list[Event]:
+    event, notice = (
+        _USUAL_NAMES.get(name, name) for name in (signal.hook_event_name, signal.notification_type)
+    )
+    return notified_meaning(replace(signal, hook_event_name=event, notification_type=notice))

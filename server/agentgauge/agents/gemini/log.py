@@ -1,0 +1,67 @@
+"""A chat file, and what its place says about it."""
+
+import os
+import time
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from agentgauge.agents.base import Batch, Stamp
+from agentgauge.agents.files import SideFile
+from agentgauge.agents.gemini.gauge import GaugeParser
+from agentgauge.agents.gemini.spend import SpendParser
+from agentgauge.agents.gemini.talk import TalkParser
+from agentgauge.agents.jsonl import Cursor, JsonlLog
+from agentgauge.agents.records import Parser, decode_line
+from agentgauge.model.events import Topic
+
+_LONGEST_HEADER = 2**16
+# A reply's calls are written just after its text, which alone would look like the end of the turn.
+_SETTLING_SECONDS = 0.02
+
+
+class Header(Struct, rename="camel"):
+    session_id: str
+
+
+_header = msgspec.json.Decoder(Header)
+
+
+class Chat(JsonlLog):
+    __slots__ = ()
+
+    def parsers(self, topics: Collection[Topic]) -> list[Parser]:
+        folder, parent = Path(self.path).parent, None
+        if folder.name != "chats" and folder.parent.name == "chats":
+            folder, parent = folder.parent, folder.name
+        project = SideFile(folder.parent / ".project_root", str.strip).value or None
+        parsers = {
+            Topic.GAUGE: GaugeParser(project, parent),
+            Topic.SPEND: SpendParser(),
+            Topic.TALK: TalkParser(),
+        }
+        return [parser for topic, parser in parsers.items() if topic in topics]
+
+    def read(
+        self, topics: Collection[Topic], cursor: Cursor | None = None, reach: int | None = None
+    ) -> Iterator[Batch]:
+        if (stamp := self.stamp()) and abs(time.time() - stamp.modified) < _SETTLING_SECONDS:
+            time.sleep(_SETTLING_SECONDS)
+        return super().read(topics, cursor, reach)
+
+
+def session_in(path: str) -> str | None:
+    """The name holds only the start of the id. None until the first line is written."""
+    if Stamp.of(path) is None:
+        return None
+    try:
+        with open(path, "rb") as file:
+            line = file.readline(_LONGEST_HEADER)
+    except OSError:
+        return None
+    if headers := decode_line(_header, line):
+        return headers[0].session_id
+    is_damaged = line.endswith(b"\n") or len(line) == _LONGEST_HEADER
+    return os.path.basename(path).removesuffix(".jsonl") if is_damaged else None

@@ -1,0 +1,45 @@
+"""The parts of a message, as the Gemini API shapes them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec import Struct
+
+
+class Named(Struct):
+    name: str | None = None
+
+
+class Part(Struct, rename="camel"):
+    """Without the arguments and the output of tools, which the gauge has no use for."""
+
+    text: str | None = None
+    thought: object = None
+    function_call: Named | None = None
+    function_response: Named | None = None
+
+
+class Call(Named):
+    id: str | None = None
+    args: dict[str, Any] | None = None
+
+
+class Outcome(Struct):
+    output: object = None
+    error: object = None
+
+
+class Response(Named):
+    id: str | None = None
+    response: Outcome | None = None
+
+
+class FullPart(Part):
+    function_call: Call | None = None
+    function_response: Response | None = None
+
+
+def text_of(parts: Iterable[Part], without: tuple[str, ...] = ()) -> str:
+    """`without` are the openings of parts that the client adds."""
+    texts = (part.text for part in parts if part.text and not part.thought)
+    return "\n".join(text for text in texts if not text.lstrip().startswith(without))

@@ -1,0 +1,113 @@
+"""The folder of one product of the Qoder family."""
+
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping
+from pathlib import Path
+
+from agentgauge.agents.base import Agent, Log, Presence, Scale, Window
+from agentgauge.agents.claude import agent as claude
+from agentgauge.agents.claude.talk import TalkParser
+from agentgauge.agents.files import walk
+from agentgauge.agents.hooks import Hook, HookTable, Signal, notified_meaning
+from agentgauge.agents.qoder import products
+from agentgauge.agents.qoder.gauge import GaugeParser
+from agentgauge.agents.qoder.spend import SpendParser
+from agentgauge.agents.records import Parser
+from agentgauge.model.digest import Digest
+from agentgauge.model.events import Activity, Event, Title, Topic
+from agentgauge.model.text import headline
+
+# Those that all the products know. In the apps, `PermissionRequest` fires with nobody asked.
+_EVENTS = ("SessionStart", "UserPromptSubmit", "Notification", "Stop", "SessionEnd")
+_PARSERS: dict[Topic, Callable[[bool], Parser]] = {
+    Topic.GAUGE: GaugeParser,
+    Topic.SPEND: SpendParser,
+    Topic.TALK: TalkParser,
+}
+
+
+class Transcript(claude.Transcript):
+    __slots__ = ()
+
+    def parsers(self, topics: Collection[Topic]) -> list[Parser]:
+        return [kind(self.subagent) for topic, kind in _PARSERS.items() if topic in topics]
+
+
+class Qoder(Agent):
+    name = "qoder"
+    label = "Qoder"
+    program = "qodercli"
+    unattended_words = ("-p", "--print", "mcp")
+
+    def __init__(self, root: Path) -> None:
+        super().__init__(root)
+        self.label, self._kind = products.product_at(root)
+        self._projects = root / "projects"
+        self._prefix = f"{self._projects}{os.sep}"
+
+    @classmethod
+    def usual_roots(cls) -> list[Path]:
+        return products.roots()
+
+    def environment(self) -> Mapping[str, str]:
+        return {} if self.root == Path.home() / ".qoder" else {"QODER_CONFIG_DIR": str(self.root)}
+
+    def folders(self) -> list[Path]:
+        return [self._projects]
+
+    def logs(self) -> Iterator[Log]:
+        for path in walk(self._projects, depth=3, skip="tool-results"):
+            yield from self.logs_at(path)
+
+    def logs_at(self, path: str) -> Iterator[Log]:
+        if path.startswith(self._prefix) and path.endswith(".jsonl"):
+            match path[len(self._prefix) : -len(".jsonl")].split(os.sep):
+                case [_, name] | [_, "transcript", name]:
+                    yield Transcript(name, path)
+                case [_, _, "subagents", name] if name.startswith("agent-"):
+                    yield Transcript(name.removeprefix("agent-"), path)
+
+    def survey(self) -> bool:
+        return False
+
+    def running(self) -> Collection[str]:
+        return ()
+
+    def presence(self, session: str, digest: Digest, log: Log | None) -> Presence:
+        if not (isinstance(log, Transcript) and log.subagent):
+            return Presence(surface="panel" if self._kind == "app" else None)
+        meta = log.meta()
+        return Presence(
+            activity=Activity(digest.updated_at, "idle") if meta.finished else None,
+            title=Title(None, headline(meta.description), "agent") if meta.description else None,
+        )
+
+    def window(self, digest: Digest) -> Window | None:
+        """Its model names are aliases, so no table could tell."""
+        return Window(digest.window, "agent") if digest.window else None
+
+    def scale(self, digest: Digest, window: int) -> Scale:
+        return Scale(window, None)
+
+    def hook_table(self) -> HookTable:
+        restart = f"Restart {self.label}, which reads its hooks as it starts."
+        return HookTable(
+            file=self.root / "settings.json",
+            hooks=tuple(Hook(event, awaited=True) for event in _EVENTS),
+            background_since=None,
+            next_step=restart if self._kind == "app" else None,
+        )
+
+    def meaning(self, signal: Signal) -> list[Event]:
+        return notified_meaning(signal)
+
+    @classmethod
+    def root_of(cls, log: Path) -> Path | None:
+        project = log.parents[1] if log.parent.name == "transcript" else log.parent
+        return project.parents[1] if project.parent.name == "projects" else None
+
+    def log_of(self, session: str, path: str) -> Log:
+        return Transcript(session, path)
+
+    def resume_arguments(self, session: str) -> list[str] | None:
+        return ["--resume", session] if self._kind == "cli" else None

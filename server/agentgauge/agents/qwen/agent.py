@@ -1,0 +1,168 @@
+"""Qwen Code's folder."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+from agentgauge.agents import pids
+from agentgauge.agents.base import Agent, Log, Presence, Scale, Window, folder_from
+from agentgauge.agents.files import SideFile, entries, walk
+from agentgauge.agents.gemini.settings import Numbers
+from agentgauge.agents.hooks import HookTable, Signal
+from agentgauge.agents.jsonl import JsonlLog
+from agentgauge.agents.qwen import hooks, processes
+from agentgauge.agents.qwen.gauge import GaugeParser
+from agentgauge.agents.qwen.spend import SpendParser
+from agentgauge.agents.qwen.talk import TalkParser
+from agentgauge.agents.records import Parser, decode_text
+from agentgauge.model.digest import Digest
+from agentgauge.model.events import Activity, Event, Title, Topic
+from agentgauge.model.text import headline
+
+_VARIABLE = "QWEN_HOME"
+# It moves the conversations, but not the settings.
+_RUNTIME_VARIABLE = "QWEN_RUNTIME_DIR"
+_SUBAGENT = "agent-"
+_WINDOW, _USUAL_WINDOW = "model.generationConfig.contextWindowSize", 200_000
+_THRESHOLD, _USUAL_THRESHOLD = "context.autoCompactThreshold", 0.85
+# Whatever the threshold, compaction starts this far below the window, to leave room for a summary.
+_BUFFER = 33_000
+
+
+class SubagentMeta(Struct, frozen=True):
+    description: str | None = None
+    status: str | None = None
+
+
+class Transcript(JsonlLog):
+    __slots__ = ()
+
+    @property
+    def subagent(self) -> bool:
+        return os.path.basename(self.path).startswith(_SUBAGENT)
+
+    def beside(self, suffix: str) -> str:
+        return self.path.removesuffix(".jsonl") + suffix
+
+    def parsers(self, topics: Collection[Topic]) -> list[Parser]:
+        parsers = {
+            Topic.GAUGE: GaugeParser(self.subagent),
+            Topic.SPEND: SpendParser(),
+            Topic.TALK: TalkParser(),
+        }
+        return [parser for topic, parser in parsers.items() if topic in topics]
+
+
+class Qwen(Agent):
+    name = "qwen"
+    label = "Qwen"
+    program = "qwen"
+    unattended_words = ("-p", "--prompt", "--acp", "mcp", "serve")
+
+    def __init__(self, root: Path) -> None:
+        super().__init__(root)
+        is_usual = root in self.usual_roots()
+        self._runtime = folder_from(_RUNTIME_VARIABLE, str(root)) if is_usual else root
+        self._projects = self._runtime / "projects"
+        self._prefix = f"{self._projects}{os.sep}"
+        self._processes = processes.Processes(self._projects)
+        self._settings = Numbers(root, ".qwen", {_WINDOW: (1, 2**40), _THRESHOLD: (0.01, 1)})
+        self._digests: Mapping[str, Digest] = {}
+
+    @classmethod
+    def usual_roots(cls) -> list[Path]:
+        return [folder_from(_VARIABLE, "~/.qwen")]
+
+    def environment(self) -> Mapping[str, str]:
+        moved = {} if self.root == Path.home() / ".qwen" else {_VARIABLE: str(self.root)}
+        return moved | (
+            {} if self._runtime == self.root else {_RUNTIME_VARIABLE: str(self._runtime)}
+        )
+
+    def folders(self) -> list[Path]:
+        return [self._projects]
+
+    def logs(self) -> Iterator[Log]:
+        for project in entries(self._projects):
+            for folder, depth in (("chats", 0), ("subagents", 1)):
+                for path in walk(os.path.join(project.path, folder), depth):
+                    if path.endswith(".jsonl"):
+                        yield from self.logs_at(path)
+
+    def logs_at(self, path: str) -> Iterator[Log]:
+        if not path.startswith(self._prefix):
+            return
+        if path.endswith(processes.SUFFIX):
+            self._processes.notice(path)
+        elif path.endswith(".jsonl"):
+            match path[len(self._prefix) : -len(".jsonl")].split(os.sep):
+                case [_, "chats", name] if "." not in name:
+                    yield Transcript(name, path)
+                case [_, "subagents", _, name] if name.startswith(_SUBAGENT):
+                    yield Transcript(name.removeprefix(_SUBAGENT), path)
+
+    def survey(self) -> bool:
+        return self._processes.refresh()
+
+    def running(self) -> Collection[str]:
+        return self._processes.running()
+
+    def compare(self, digests: Mapping[str, Digest]) -> None:
+        self._digests = digests
+
+    def presence(self, session: str, digest: Digest, log: Log | None) -> Presence:
+        if not isinstance(log, Transcript):
+            return self._open_presence(session)
+        if not log.subagent:
+            return self._processes.presence(log.beside(processes.SUFFIX))
+        file = SideFile(log.beside(".meta.json"), lambda text: decode_text(text, SubagentMeta))
+        meta = file.value or SubagentMeta()
+        stopped = meta.status not in (None, "running")
+        return Presence(
+            activity=Activity(digest.updated_at, "idle") if stopped else None,
+            title=Title(None, headline(meta.description), "agent") if meta.description else None,
+        )
+
+    def _open_presence(self, session: str) -> Presence:
+        path = self._processes.running().get(session)
+        return self._processes.presence(path) if path else Presence()
+
+    def window(self, digest: Digest) -> Window:
+        if digest.window:
+            return Window(digest.window, "agent")
+        # A subagent's log names no model, and most run on their parent's.
+        if (parent := self._digests.get(digest.parent or "")) and parent.window:
+            return Window(parent.window, "table")
+        chosen = self._settings.get(_WINDOW, digest.project)
+        return Window(int(chosen), "agent-config") if chosen else Window(_USUAL_WINDOW, "table")
+
+    def scale(self, digest: Digest, window: int) -> Scale:
+        chosen = self._settings.get(_THRESHOLD, digest.project)
+        point = int(window * (chosen or _USUAL_THRESHOLD))
+        point = min(point, window - _BUFFER) if window > _BUFFER else point
+        return Scale(window, point, exact=bool(chosen))
+
+    def hook_table(self) -> HookTable:
+        return hooks.table(self.root)
+
+    def meaning(self, signal: Signal) -> list[Event]:
+        return hooks.meaning(signal)
+
+    @classmethod
+    def root_of(cls, log: Path) -> Path | None:
+        root = log.parents[3] if log.match("projects/*/chats/*") else None
+        (usual,) = cls.usual_roots()
+        return usual if root == folder_from(_RUNTIME_VARIABLE, str(usual)) else root
+
+    def log_of(self, session: str, path: str) -> Log:
+        return Transcript(session, path)
+
+    def runs_command(self, session: str, since: float, project: str) -> bool:
+        pid = self._open_presence(session).pid
+        return pid is not None and pids.has_started_a_command(pid, since, project)
+
+    @classmethod
+    def resume_arguments(cls, session: str) -> list[str]:
+        return ["--resume", session]

@@ -1,0 +1,29 @@
+"""Qwen Code's hooks."""
+
+from pathlib import Path
+
+from agentgauge.agents.hooks import Hook, HookTable, Signal, notified_meaning
+from agentgauge.model.events import Activity, Event, Spoke
+
+# `UserPromptSubmit` would cost a process for each round of tools, and the log tells the same.
+_HOOKS = (
+    Hook("SessionStart", awaited=True),
+    Hook("Notification"),
+    Hook("PreCompact"),
+    Hook("Stop", awaited=True),
+    Hook("StopFailure"),
+    # One in the background would be killed as the client exits.
+    Hook("SessionEnd", awaited=True),
+)
+
+
+def table(root: Path) -> HookTable:
+    return HookTable(file=root / "settings.json", hooks=_HOOKS)
+
+
+def meaning(signal: Signal) -> list[Event]:
+    if signal.notification_type == "idle_prompt":
+        # Nothing else marks the end of a turn that was interrupted.
+        return [Activity(signal.at, "idle")]
+    # The prompt event is repeated after each round of tools, when the user has said nothing.
+    return [event for event in notified_meaning(signal) if not isinstance(event, Spoke)]

@@ -1,0 +1,71 @@
+"""The file beside a transcript in which an interactive client names its process."""
+
+import os
+import socket
+from pathlib import Path
+
+from msgspec import Struct
+
+from agentgauge.agents import pids
+from agentgauge.agents.base import Presence
+from agentgauge.agents.files import SideFile, entries, is_foreign
+from agentgauge.agents.records import decode_text
+from agentgauge.model.times import plausible
+
+SUFFIX = ".runtime.json"
+
+
+class Runtime(Struct, frozen=True):
+    pid: int
+    work_dir: str | None = None
+    hostname: str | None = None
+    started_at: float | None = None
+
+
+class Processes:
+    """The files outlast their processes, so after one look at all, only the live ones get more."""
+
+    def __init__(self, projects: Path) -> None:
+        self._projects = projects
+        self._listed = False
+        self._watched: dict[str, SideFile[Runtime]] = {}
+        self._alive: set[str] = set()
+
+    def notice(self, path: str) -> SideFile[Runtime]:
+        if path not in self._watched:
+            self._watched[path] = SideFile(path, lambda text: decode_text(text, Runtime))
+        return self._watched[path]
+
+    def refresh(self) -> bool:
+        if not self._listed:
+            self._listed = True
+            for project in entries(self._projects):
+                for file in entries(os.path.join(project.path, "chats")):
+                    if file.name.endswith(SUFFIX):
+                        self.notice(file.path)
+        self._watched = {path: file for path, file in self._watched.items() if _look(file).running}
+        before, self._alive = self._alive, set(self._watched)
+        return self._alive != before
+
+    def running(self) -> dict[str, str]:
+        """Each open session with its file."""
+        return {os.path.basename(path).removesuffix(SUFFIX): path for path in self._alive}
+
+    def presence(self, path: str) -> Presence:
+        return _look(self.notice(path))
+
+
+def _look(file: SideFile[Runtime]) -> Presence:
+    file.refresh()
+    if (runtime := file.value) is None:
+        return Presence()
+    opened_at = plausible(runtime.started_at)
+    foreign = runtime.hostname not in (None, socket.gethostname()) or is_foreign(runtime.work_dir)
+    alive = None if foreign else pids.is_alive(runtime.pid, opened_at)
+    return Presence(
+        running=alive,
+        pid=runtime.pid if alive else None,
+        project=runtime.work_dir,
+        surface="terminal",
+        opened_at=opened_at,
+    )
