@@ -5,9 +5,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import gauge, hook, usage, waste
+from tests.benchmarks import gauge, hook, opencode, usage, waste
 
-SUITES = {"gauge": gauge.run, "hook": hook.run, "usage": usage.run, "waste": waste.run}
+SUITES = {
+    suite.__name__.rpartition(".")[2]: suite.run for suite in (gauge, hook, opencode, usage, waste)
+}
 
 
 def main():

@@ -3,10 +3,6 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
-CODE_SERVER=4.114.0
-NEOVIM=0.12.2
-AGENTS=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3)
-GEMINI_QWEN=(@google/gemini-cli@0.72.0 @qwen-code/qwen-code@0.24.4)
 TOOLS=$PWD/.tools
 
 fail() {
@@ -36,30 +32,22 @@ install_from_conda() {
     --override-channels --channel conda-forge "$1=$2"
 }
 
-install_agents() {
-  local agent missing=0 claude=$TOOLS/agents/node_modules/@anthropic-ai/claude-code
-  for agent in "${AGENTS[@]}"; do
-    grep -qsF "\"version\": \"${agent##*@}\"" "$TOOLS/agents/node_modules/${agent%@*}/package.json" ||
-      missing=1
-  done
-  if ((missing)); then
-    npm install --prefix "$TOOLS/agents" --save-exact --no-package-lock --no-audit --no-fund \
-      --loglevel=error "${AGENTS[@]}"
-  fi
-  # Where npm blocks install scripts, Claude Code's command is a placeholder until this one runs.
-  runs claude || node "$claude/install.cjs"
-  for agent in claude codex; do
-    runs "$agent" || fail "$agent does not run: delete .tools/agents and run this again."
+install_from_npm() {
+  local folder=$TOOLS/$1 package
+  shift
+  for package in "$@"; do
+    grep -qsF "\"version\": \"${package##*@}\"" "$folder/node_modules/${package%@*}/package.json" ||
+      npm install --prefix "$folder" --save-exact --no-package-lock --no-audit --no-fund \
+        --loglevel=error "$@"
   done
 }
 
-# Both need Node 22, which code-server brings.
-install_gemini_qwen() {
-  local agent folder=$TOOLS/gemini-qwen
-  for agent in "${GEMINI_QWEN[@]}"; do
-    grep -qsF "\"version\": \"${agent##*@}\"" "$folder/node_modules/${agent%@*}/package.json" ||
-      PATH=$TOOLS/code-server/bin:$PATH npm install --prefix "$folder" --save-exact \
-        --no-package-lock --no-audit --no-fund --loglevel=error "${GEMINI_QWEN[@]}"
+finish_agents() {
+  local agent
+  # Where npm blocks install scripts, Claude Code's command is a placeholder until this one runs.
+  runs claude || node "$TOOLS/agents/node_modules/@anthropic-ai/claude-code/install.cjs"
+  for agent in claude codex; do
+    runs "$agent" || fail "$agent does not run: delete .tools/agents and run this again."
   done
 }
 
@@ -76,7 +64,13 @@ runs() {
 }
 
 install_system_packages
-install_from_conda code-server "$CODE_SERVER"
-install_from_conda nvim "$NEOVIM"
-install_agents
-install_gemini_qwen
+install_from_conda code-server 4.114.0
+install_from_conda nvim 0.12.2
+install_from_npm agents @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
+finish_agents
+# Its two major versions have the same command, so each gets a folder.
+install_from_npm opencode-1 opencode-ai@1.19.5
+install_from_npm opencode-2 @opencode/cli@2.2.5
+# Both need Node 22, which code-server brings.
+PATH=$TOOLS/code-server/bin:$PATH install_from_npm gemini-qwen \
+  @google/gemini-cli@0.72.0 @qwen-code/qwen-code@0.24.4

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from msgspec import Struct
 
-from agentgauge.agents.hooks import HookTable, Placed, Signal, Version, usual_meaning
+from agentgauge.agents.hooks import HookTable, Placed, Plugin, Signal, Version, usual_meaning
 from agentgauge.model.digest import Digest
 from agentgauge.model.events import Activity, Event, Surface, Title, Topic
 from agentgauge.model.session import WindowSource
@@ -135,6 +135,10 @@ class Agent(ABC):
     def folders(self) -> list[Path]:
         """The folders to watch, with all below them. They need not exist."""
 
+    def flat_folders(self) -> list[Path]:
+        """The folders to watch without what is below them."""
+        return []
+
     @abstractmethod
     def logs(self) -> Iterable[Log]:
         """Every log, found without reading any."""
@@ -150,6 +154,10 @@ class Agent(ABC):
     @abstractmethod
     def survey(self) -> bool:
         """Looks again at what lies outside the logs, and tells whether any of it changed."""
+
+    def faults(self) -> Iterable[tuple[Path, str]]:
+        """The files that the last listing could not read, each with the cause."""
+        return ()
 
     @abstractmethod
     def running(self) -> Collection[str]:
@@ -190,6 +198,10 @@ class Agent(ABC):
         return {}
 
     def hook_table(self) -> HookTable | None:
+        return None
+
+    def plugin(self) -> Plugin | None:
+        """In place of a hook table."""
         return None
 
     def hook_obstacle(

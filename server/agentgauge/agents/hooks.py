@@ -41,6 +41,19 @@ class HookTable(Struct, frozen=True, kw_only=True):
     shift_warning: str | None = None
 
 
+class Plugin(Struct, frozen=True, kw_only=True):
+    """For an agent that loads a JavaScript file, which then calls our hook."""
+
+    file: Path
+    # Begins with the installer's mark, and has a line `const HOOK = "...";` for it to fill in.
+    template: Path
+    # Older agents would not start with it.
+    since: Version
+    # Where the agent's own installer puts it, which an editor's PATH often lacks.
+    usual_program: Path
+    next_step: str | None = None
+
+
 class Placed(NamedTuple):
     """One handler in an agent's file."""
 

@@ -16,7 +16,9 @@ FIELDS = (
     "tool_name",
     "rate_limits",
 )
+# A caller that does not wait for the hook gives the time of its event, in seconds, under this name.
+TIME_FIELD = "fired_at"
 # Fields that are kept from inside another, under their own name.
 INNER_FIELDS = (("context_window", "context_window_size"), ("model", "id"))
 # Their hooks run under a server that all terminals share, and carry the first one's variables.
-SHARED_SERVERS = ("codex",)
+SHARED_SERVERS = ("codex", "opencode")

@@ -6,11 +6,12 @@ from agentgauge.agents.base import Agent
 from agentgauge.agents.claude.agent import Claude
 from agentgauge.agents.codex.agent import Codex
 from agentgauge.agents.gemini.agent import Gemini
+from agentgauge.agents.opencode.agent import Opencode
 from agentgauge.agents.qoder.agent import Qoder
 from agentgauge.agents.qwen.agent import Qwen
 from agentgauge.config.settings import Settings
 
-KINDS: tuple[type[Agent], ...] = (Claude, Codex, Gemini, Qwen, Qoder)
+KINDS: tuple[type[Agent], ...] = (Claude, Codex, Opencode, Gemini, Qwen, Qoder)
 
 
 def agents(settings: Settings) -> list[Agent]:

@@ -18,6 +18,7 @@ KINDS = ("start", "pause", "end")
 # The status line's forms: on its own, and piped into the user's command.
 STATUS_LINE, STATUS_LINE_PIPED = "--statusline", "--statusline-through"
 _LONGEST_FIELD = 4096
+_LONGEST_DELAY = 600
 _LONGEST_LOG = 2**18
 
 
@@ -39,7 +40,10 @@ def _run(arguments: list[str], at: float) -> None:
         own = session or places.file_name(folder)[-8:]
         signal: dict[str, object] = {"kind": kind, "session_id": own, "cwd": folder}
     elif kind in ("", STATUS_LINE, STATUS_LINE_PIPED):
-        signal = _kept(json.loads(_read_payload(echo=kind == STATUS_LINE_PIPED)))
+        payload = json.loads(_read_payload(echo=kind == STATUS_LINE_PIPED))
+        signal, fired = _kept(payload), payload.get(payloads.TIME_FIELD)
+        if isinstance(fired, int | float) and at - _LONGEST_DELAY <= fired <= at + 1:
+            at = fired
     else:
         raise ValueError(f"KIND must be one of {', '.join(KINDS)}")
     signals.append(agent, signal, at, unless_repeated=kind.startswith(STATUS_LINE))

@@ -95,7 +95,8 @@ class Follower:
         if self.sessions is not before:
             await asyncio.sleep(_GATHER)
         # Setting up watches and reading further back both come after the first paint.
-        if watcher.cover(self._tracker.folders()) or self._rescan_is_due(watcher.is_deaf):
+        moved = watcher.cover(self._tracker.folders(), self._tracker.flat_folders())
+        if moved or self._rescan_is_due(watcher.is_deaf):
             self._rescan_wanted = True
         elif self._tracker.fill_one():
             self._update()

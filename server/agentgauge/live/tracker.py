@@ -59,6 +59,9 @@ class Tracker:
             *(path for agent in self._present for path in agent.folders()),
         ]
 
+    def flat_folders(self) -> list[Path]:
+        return [path for agent in self._present for path in agent.flat_folders()]
+
     def agent_of(self, key: str) -> Agent:
         known = self.known.get(key)
         return known.agent if known else self.running.get(key) or self.signals.heard[key].agent

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -44,9 +44,11 @@ class Watcher(events.FileSystemEventHandler):
             for path in filter(None, (event.src_path, event.dest_path)):
                 self._changed(os.fsdecode(path))
 
-    def cover(self, folders: Iterable[Path]) -> bool:
+    def cover(self, folders: Iterable[Path], flat: Collection[Path] = ()) -> bool:
         """Watches those that exist, and tells whether any has appeared or gone since last time."""
-        present = {folder: stamp.identity for folder in folders if (stamp := Stamp.of(folder))}
+        present = {
+            folder: stamp.identity for folder in (*folders, *flat) if (stamp := Stamp.of(folder))
+        }
         # A folder that is deleted and made again can get the same inode, but its watch has died.
         living = {emitter.watch for emitter in self._observer.emitters if emitter.is_alive()}
         stale = [
@@ -60,16 +62,16 @@ class Watcher(events.FileSystemEventHandler):
                     self._observer.unschedule(watch)
         new = present.keys() - self._watches.keys()
         for folder in new:
-            self._watches[folder] = (present[folder], self._watch(folder))
+            self._watches[folder] = (present[folder], self._watch(folder, folder not in flat))
         return bool(stale or new)
 
     def close(self) -> None:
         self._observer.stop()
         self._observer.join()
 
-    def _watch(self, folder: Path) -> ObservedWatch | None:
+    def _watch(self, folder: Path, deep: bool) -> ObservedWatch | None:
         try:
-            return self._observer.schedule(self, str(folder), recursive=True, event_filter=_KINDS)
+            return self._observer.schedule(self, str(folder), recursive=deep, event_filter=_KINDS)
         except OSError as error:
             logger.warning("Cannot watch %s, so it is polled: %s", folder, error)
             return None

@@ -44,7 +44,7 @@ def hook_status(ls: GaugeServer, *_: Any) -> Any:
     agents = []
     for installer in hooks.installers(ls.follower.settings):
         try:
-            installed = bool(installer.installed())
+            installed = installer.is_installed()
         except UserError:
             installed = False
         if installer.is_found:

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -16,8 +17,9 @@ from agentgauge.live.tracker import Tracker
 from agentgauge.model.errors import UserError
 from agentgauge.model.session import Wire
 from agentgauge.model.times import age, from_iso
-from agentgauge.setup import hooks, json_hooks
-from agentgauge.setup.hooks import Installer
+from agentgauge.setup import commands, hooks, json_hooks
+from agentgauge.setup.hooks import HookInstaller
+from agentgauge.setup.plugin import PluginInstaller
 
 _RECENT = 7 * 86_400
 _MOST_LISTED = 3
@@ -52,8 +54,10 @@ def examine(selftest: bool = False) -> Report:
         checks += _logs(agent, tracker)
         for installer in installers:
             same = (installer.agent.name, installer.agent.root) == (agent.name, agent.root)
-            if same and installer.is_found:
+            if same and installer.is_found and isinstance(installer, HookInstaller):
                 checks += _hooks(installer, selftest)
+            elif same and installer.is_found and isinstance(installer, PluginInstaller):
+                checks += _plugin(installer, selftest)
     return Report(ok=all(check.status != "fault" for check in checks), checks=tuple(checks))
 
 
@@ -114,14 +118,15 @@ def _logs(agent: Agent, tracker: Tracker) -> Iterator[Check]:
     message = f"{root} has {_some(len(known), 'session')}, {running} running"
     yield Check(subject=subject, topic="sessions", message=message, count=len(known))
     trails = [one.trail for one in known if one.trail]
-    for trail in [trail for trail in trails if trail.fault][:_MOST_LISTED]:
-        message = f"{paths.shown(Path(trail.log.path))} cannot be read: {trail.fault}"
+    faults = {Path(trail.log.path): trail.fault for trail in trails if trail.fault}
+    for file, cause in list((faults | dict(agent.faults())).items())[:_MOST_LISTED]:
+        message = f"{paths.shown(file)} cannot be read: {cause}"
         yield Check(
             subject=subject,
             topic="log",
             status="fault",
             message=message,
-            mend="Restore or remove it.",
+            mend="If it stays so, update agentgauge, or restore the file or move it away.",
         )
     if damaged := sorted((t for t in trails if t.broken), key=lambda t: -t.broken):
         count = sum(trail.broken for trail in damaged)
@@ -136,7 +141,7 @@ def _logs(agent: Agent, tracker: Tracker) -> Iterator[Check]:
         )
 
 
-def _hooks(installer: Installer, selftest: bool) -> Iterator[Check]:
+def _hooks(installer: HookInstaller, selftest: bool) -> Iterator[Check]:
     subject = installer.agent.name
     install = f"Run `agentgauge install {subject}`."
 
@@ -165,12 +170,45 @@ def _hooks(installer: Installer, selftest: bool) -> Iterator[Check]:
         case None if installer.table.next_step:
             yield Check(subject=subject, topic="trust", message="Nothing keeps them from running")
     for command in sorted({str(hook.handler["command"]) for hook in installed}) if selftest else ():
-        if cause := _try_hook(command, installer.table.windows_shell):
-            yield fault("selftest", f"`{command}` {cause}", install)
-        else:
-            yield Check(
-                subject=subject, topic="selftest", message="The hook ran and its signal arrived"
-            )
+        yield _selftest(subject, command, installer.table.windows_shell)
+
+
+def _plugin(installer: PluginInstaller, selftest: bool) -> Iterator[Check]:
+    subject, file = installer.agent.name, paths.shown(installer.file)
+    install = f"Run `agentgauge install {subject}`."
+    check = partial(Check, subject=subject, topic="hooks")
+    try:
+        installed, program = installer.is_installed(), installer.hook_program()
+    except UserError as error:
+        yield check(status="fault", message=str(error), mend="Correct the file.")
+        return
+    if installer.is_foreign():
+        message = f"{file} is not ours, so the plugin cannot be installed"
+        yield check(status="note", message=message, mend=f"Rename it. {install}")
+    elif not installed:
+        message = "The plugin is not installed. The gauge works without it"
+        yield check(status="note", message=message, mend=install)
+    elif danger := installer.danger():
+        mend = f"Update {installer.agent.label}, or run `agentgauge uninstall {subject}`."
+        yield check(status="fault", message=f"{file}: {danger}", mend=mend)
+    elif program and not commands.exists(program):
+        yield check(status="fault", message=f"{file} runs {program}, which is gone", mend=install)
+    elif not installer.is_current():
+        yield check(status="note", message=f"{file} is edited or out of date", mend=install)
+    else:
+        yield check(message=f"The plugin is installed in {file}")
+    if selftest and installed and program:
+        yield _selftest(
+            subject, commands.command_line(program, subject, "powershell"), "powershell"
+        )
+
+
+def _selftest(subject: str, command: str, windows_shell: str) -> Check:
+    check = partial(Check, subject=subject, topic="selftest")
+    if cause := _try_hook(command, windows_shell):
+        mend = f"Run `agentgauge install {subject}`."
+        return check(status="fault", message=f"`{command}` {cause}", mend=mend)
+    return check(message="The hook ran and its signal arrived")
 
 
 def _try_hook(command: str, windows_shell: str) -> str | None:

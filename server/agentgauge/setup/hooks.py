@@ -1,12 +1,8 @@
 """Installs and removes hooks, by each agent's table. What is installed is read from its files."""
 
 import os
-import re
 import shutil
-import subprocess
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from functools import cached_property
 
 from agentgauge.agents import registry
 from agentgauge.agents.base import Agent
@@ -15,34 +11,22 @@ from agentgauge.config.settings import Settings
 from agentgauge.model.errors import UserError
 from agentgauge.setup import commands, edits, json_hooks, status_line, toml_hooks
 from agentgauge.setup.edits import Change
+from agentgauge.setup.installer import Installer
 from agentgauge.setup.jsonc import Document
+from agentgauge.setup.plugin import PluginInstaller
 
-_VERSION = re.compile(rb"(\d+)\.(\d+)\.(\d+)")
 
-
-class Installer:
+class HookInstaller(Installer):
     """The hooks of one agent's folder."""
 
+    added, removed, present = "hooks", "the hooks", "the hooks are"
+
     def __init__(self, agent: Agent, table: HookTable) -> None:
-        self.agent = agent
+        super().__init__(agent, table.file, table.next_step)
         self.table = table
 
-    @property
-    def is_found(self) -> bool:
-        return self.agent.root.is_dir()
-
-    @cached_property
-    def version(self) -> Version | None:
-        """None where the agent is not on PATH, as when only its editor panel is installed."""
-        if program := shutil.which(self.agent.program):
-            with suppress(OSError, subprocess.SubprocessError):
-                command = [program, "--version"]
-                said = subprocess.run(
-                    command, input=b"", capture_output=True, timeout=20, check=True
-                )
-                if match := _VERSION.search(said.stdout):
-                    return tuple(map(int, match.groups()))
-        return None
+    def is_installed(self) -> bool:
+        return bool(self.installed())
 
     def installed(self) -> list[Placed]:
         return [hook for hook in self._everyones() if json_hooks.program_of(hook)]
@@ -78,7 +62,10 @@ class Installer:
             if file and file.exists()
         ]
 
-    def removal_moves_others(self) -> bool:
+    def removal_warning(self) -> str | None:
+        return self.table.shift_warning if self._removal_moves_others() else None
+
+    def _removal_moves_others(self) -> bool:
         ours = {(hook.file, hook.event): (hook.group, hook.position) for hook in self.installed()}
         return any(
             (hook.group, hook.position) > ours[hook.file, hook.event]
@@ -120,9 +107,15 @@ def installers(settings: Settings, names: Sequence[str] = ()) -> list[Installer]
     """For the named agents, or for all. Folders that share a settings file get one."""
     by_file: dict[str, Installer] = {}
     for agent in registry.agents(settings):
-        if (not names or agent.name in names) and (table := agent.hook_table()):
-            by_file.setdefault(os.path.realpath(table.file), Installer(agent, table))
+        if (not names or agent.name in names) and (installer := _installer(agent)):
+            by_file.setdefault(os.path.realpath(installer.file), installer)
     return list(by_file.values())
+
+
+def _installer(agent: Agent) -> Installer | None:
+    if table := agent.hook_table():
+        return HookInstaller(agent, table)
+    return PluginInstaller(agent, plugin) if (plugin := agent.plugin()) else None
 
 
 def require_found(chosen: Iterable[Installer], names: Sequence[str]) -> list[Installer]:

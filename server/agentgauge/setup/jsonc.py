@@ -5,13 +5,12 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from agentgauge.config import jsonc
+
 DEPTH_LIMIT = 200
 Route = Sequence[str | int]
 
-_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
-_COMMENT = re.compile(_STRING + r"|//[^\r\n]*|/\*(?s:.*?)(?:\*/|\Z)|\A\ufeff")
-_TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*+[\]}])")
-_BRACKET = re.compile(_STRING + r"|[\[\]{}]")
+_BRACKET = re.compile(jsonc.STRING + r"|[\[\]{}]")
 _SPACE = re.compile(r"\s*")
 _INDENT = re.compile(r"^[ \t]+(?=\S)", re.MULTILINE)
 _decoder = json.JSONDecoder()
@@ -30,8 +29,8 @@ class Document:
     def __init__(self, text: str) -> None:
         self.text = text
         # Both as long as the text, so that an offset in one is an offset in all.
-        self._uncommented = _COMMENT.sub(_blank, text)
-        self._strict = _TRAILING_COMMA.sub(_blank, self._uncommented)
+        self._uncommented = jsonc.uncommented(text)
+        self._strict = jsonc.strict(self._uncommented)
         self._newline = "\r\n" if "\r\n" in text else "\n"
         _check_depth(self._strict)
         try:
@@ -134,14 +133,6 @@ class Document:
 def _pick(items: list[_Item], key: str | int) -> _Item:
     """Of a repeated key the last one counts, as it does for the programs that read the file."""
     return next(item for item in reversed(items) if item.key == key)
-
-
-def _blank(match: re.Match[str]) -> str:
-    text = match[0]
-    unclosed = text.startswith("/*") and (len(text) < 4 or not text.endswith("*/"))
-    if text.startswith('"') or unclosed:
-        return text
-    return "\n".join(" " * len(line) for line in text.split("\n"))
 
 
 def _check_depth(strict: str) -> None:

@@ -35,12 +35,13 @@ def install(
             continue
         file = paths.shown(change.path)
         if not change.is_real:
-            outcome.messages.append(f"{label}: the hooks are already in {file}.")
+            outcome.messages.append(f"{label}: {installer.present} already in {file}.")
             continue
         outcome.changes.append(change)
-        outcome.messages.append(f"{label}: {'would add' if dry_run else 'added'} hooks to {file}.")
-        if installer.table.next_step and not dry_run:
-            outcome.messages.append(f"{label}: {installer.table.next_step}")
+        verb = "would add" if dry_run else "added"
+        outcome.messages.append(f"{label}: {verb} {installer.added} to {file}.")
+        if installer.next_step and not dry_run:
+            outcome.messages.append(f"{label}: {installer.next_step}")
     return outcome
 
 
@@ -51,17 +52,17 @@ def uninstall(settings: Settings, names: Sequence[str], dry_run: bool = False) -
     for installer in chosen:
         label = installer.agent.label
         try:
-            shifts = installer.removal_moves_others()
+            warning = installer.removal_warning()
             changes = [change for change in installer.uninstall(dry_run) if change.is_real]
         except UserError as error:
             outcome.faults.append(f"{label}: {error}")
             continue
         outcome.changes += changes
         outcome.messages += (
-            f"{label}: {verb} the hooks from {paths.shown(c.path)}." for c in changes
+            f"{label}: {verb} {installer.removed} from {paths.shown(c.path)}." for c in changes
         )
-        if shifts and installer.table.shift_warning:
-            outcome.messages.append(f"{label}: {installer.table.shift_warning}")
+        if warning:
+            outcome.messages.append(f"{label}: {warning}")
     if not names or not _others_have_hooks(settings, names):
         _remove_tasks(outcome, verb, dry_run)
     if not outcome.messages and not outcome.faults:
@@ -72,7 +73,7 @@ def uninstall(settings: Settings, names: Sequence[str], dry_run: bool = False) -
 def _others_have_hooks(settings: Settings, names: Sequence[str]) -> bool:
     others = (one for one in hooks.installers(settings) if one.agent.name not in names)
     try:
-        return any(installer.installed() for installer in others)
+        return any(installer.is_installed() for installer in others)
     except UserError:
         return True
 

@@ -2,13 +2,11 @@
 
 import json
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from agentgauge.agents.files import SideFile
-
-_TEXT_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+from agentgauge.config import jsonc
 
 
 class Numbers:
@@ -33,7 +31,7 @@ class Numbers:
         return None
 
     def _parse(self, text: str) -> dict[str, float]:
-        settings, found = json.loads(_TEXT_OR_COMMENT.sub(r"\1", text)), {}
+        settings, found = json.loads(jsonc.strict(jsonc.uncommented(text))), {}
         for name, (least, most) in self._ranges.items():
             value = settings
             for key in name.split("."):

@@ -48,7 +48,9 @@ class GaugeParser(gauge.GaugeParser):
         self.window_is_stated = bool(self.window)
         return [Facts(None, model=config.model, window=config.context_window)]
 
-    def _measure(self, line: transcript.Line, usage: transcript.Usage, at: float | None) -> list[Event]:
+    def _measure(
+        self, line: transcript.Line, usage: transcript.Usage, at: float | None
+    ) -> list[Event]:
         """The input holds the cached tokens too. For Qoder's own models it is zeroed."""
         tokens = usage.input_tokens or None
         ratio = usage.context_usage_ratio if isinstance(usage, Usage) else None

@@ -1,0 +1,1 @@
+"""opencode: sessions in a SQLite database, or in the JSON files that came before it."""

@@ -1,0 +1,154 @@
+"""opencode's data folder."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from agentgauge.agents.base import Agent, Log, Presence, Scale, Window, folder_from
+from agentgauge.agents.files import entries, walk
+from agentgauge.agents.hooks import Plugin, Signal, usual_meaning
+from agentgauge.agents.opencode import config
+from agentgauge.agents.opencode.catalogue import Catalogue
+from agentgauge.agents.opencode.config import Config, Limit
+from agentgauge.agents.opencode.database import Database
+from agentgauge.agents.opencode.storage import StoredLog
+from agentgauge.model.digest import Digest
+from agentgauge.model.events import Event, Progress
+
+_VARIABLE = "XDG_DATA_HOME"
+# Unusual release channels add their name.
+_DATABASES = "opencode*.db"
+# The most that opencode keeps free for a reply: of the whole window, and of a limit on input.
+_LONGEST_REPLY, _LARGEST_RESERVE = 32_000, 20_000
+_LARGEST_LIMIT = 2**40
+
+
+class Opencode(Agent):
+    name = "opencode"
+    label = "opencode"
+    program = "opencode"
+    unattended_words = ("run", "serve", "service", "acp", "web")
+
+    def __init__(self, root: Path) -> None:
+        super().__init__(root)
+        self._storage = str(root / "storage")
+        self._sessions = root / "storage/session"
+        chosen = os.environ.get("OPENCODE_DB") if root in self.usual_roots() else None
+        self._chosen = [str(root / chosen)] if chosen else []
+        self._databases: dict[str, Database] = {}
+        self._configs = config.Configs()
+        self._catalogue = Catalogue()
+
+    @classmethod
+    def usual_roots(cls) -> list[Path]:
+        return [folder_from(_VARIABLE, "~/.local/share") / "opencode"]
+
+    def environment(self) -> Mapping[str, str]:
+        usual = self.root == Path.home() / ".local/share/opencode"
+        return {} if usual or self.root.name != "opencode" else {_VARIABLE: str(self.root.parent)}
+
+    def folders(self) -> list[Path]:
+        return [self._sessions]
+
+    def flat_folders(self) -> list[Path]:
+        # Below it are whole checkouts and their snapshots.
+        return [self.root]
+
+    def logs(self) -> Iterator[Log]:
+        found = [entry.path for entry in entries(self.root) if fnmatchcase(entry.name, _DATABASES)]
+        found += filter(os.path.exists, self._chosen)
+        self._databases = {path: self._database(path) for path in sorted(found)}
+        logs = [log for database in self._databases.values() for log in database.logs()]
+        yield from logs
+        if files := [path for path in walk(self._sessions, depth=1) if path.endswith(".json")]:
+            # The move to a database left the files behind.
+            moved = {log.session for log in logs}
+            stored = (StoredLog(path, self._storage) for path in files)
+            yield from (log for log in stored if log.session not in moved)
+
+    def logs_at(self, path: str) -> Iterable[Log]:
+        if path.startswith(f"{self._sessions}{os.sep}") and path.endswith(".json"):
+            return [StoredLog(path, self._storage)]
+        file = path.removesuffix("-wal")
+        folder, name = os.path.split(file)
+        ours = file in self._chosen or (folder == str(self.root) and fnmatchcase(name, _DATABASES))
+        return self._database(file).grown() if ours else ()
+
+    def _database(self, path: str) -> Database:
+        if path not in self._databases:
+            self._databases[path] = Database(path)
+        self._databases[path].refresh()
+        return self._databases[path]
+
+    def survey(self) -> bool:
+        """Nothing lies outside the logs, but their stamps rest on this look at the files."""
+        for database in self._databases.values():
+            database.refresh()
+        return False
+
+    def faults(self) -> Iterable[tuple[Path, str]]:
+        return [(Path(one.path), one.fault) for one in self._databases.values() if one.fault]
+
+    def running(self) -> Collection[str]:
+        return ()
+
+    def presence(self, session: str, digest: Digest, log: Log | None) -> Presence:
+        return Presence()
+
+    def window(self, digest: Digest) -> Window | None:
+        if digest.window:
+            return Window(digest.window, "agent")
+        size = _count(self._limit(digest, self._configs.of(digest.project)).context)
+        return Window(size, "agent-config") if size else None
+
+    def scale(self, digest: Digest, window: int) -> Scale:
+        configs = self._configs.of(digest.project)
+        rules = [one.compaction for one in configs]
+        if next((rule.auto for rule in rules if rule.auto is not None), True) is False:
+            return Scale(window, None, exact=True)
+        limit = self._limit(digest, configs)
+        reply = min(_count(limit.output) or _LONGEST_REPLY, _LONGEST_REPLY)
+        point = window - reply
+        if most := _count(limit.input):
+            reserves = (_count(rule.reserved) for rule in rules if rule.reserved is not None)
+            point = min(most, window) - next(reserves, min(reply, _LARGEST_RESERVE))
+        return Scale(window, point if point > 0 else None)
+
+    def _limit(self, digest: Digest, configs: list[Config]) -> Limit:
+        """Each figure from the first that has it: the configurations, then the catalogue."""
+        provider, _, model = (digest.requested_model or "").partition("/")
+        limits = [one.limit(provider, model) for one in configs]
+        if model and not any(limit.context and limit.output for limit in limits):
+            limits.append(self._catalogue.limit(provider, model, self._databases.values()))
+        return Limit(
+            next((limit.context for limit in limits if limit.context), None),
+            next((limit.input for limit in limits if limit.input), None),
+            next((limit.output for limit in limits if limit.output), None),
+        )
+
+    def plugin(self) -> Plugin:
+        return Plugin(
+            file=config.folder() / "plugins/agentgauge.js",
+            template=Path(__file__).with_name("plugin.js"),
+            # The oldest that it is known to work on.
+            since=(1, 19, 5),
+            usual_program=Path.home() / ".opencode/bin/opencode",
+            next_step=(
+                "Restart it. With any plugin, 1.x asks npm for a package as it starts, and with no "
+                "network waits over a minute; set npm_config_offline=true to avoid that."
+            ),
+        )
+
+    def meaning(self, signal: Signal) -> list[Event]:
+        if signal.hook_event_name == "Answered":
+            return [Progress(signal.at)]
+        return usual_meaning(signal, questions=("question",))
+
+    @classmethod
+    def resume_arguments(cls, session: str) -> list[str]:
+        return ["--session", session]
+
+
+def _count(figure: float | None) -> int:
+    return int(figure) if figure and 0 < figure < _LARGEST_LIMIT else 0

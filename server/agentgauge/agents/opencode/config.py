@@ -1,0 +1,94 @@
+"""What opencode's configuration says about models' limits and compaction."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct, field
+
+from agentgauge.agents.base import folder_from
+from agentgauge.agents.files import SideFile
+from agentgauge.config import jsonc
+
+_NAMES = ("opencode.json", "opencode.jsonc")
+
+
+class Limit(Struct, frozen=True):
+    """In tokens. opencode writes 0 for one that it does not know."""
+
+    context: float | None = None
+    input: float | None = None
+    output: float | None = None
+
+
+class Model(Struct):
+    limit: Limit = Limit()
+
+
+class Provider(Struct):
+    models: dict[str, Model] = {}
+
+
+class Compacting(Struct, frozen=True):
+    auto: bool | None = None
+    reserved: float | None = None
+
+
+class Config(Struct):
+    """Keys and all else in the file are left undecoded."""
+
+    provider: dict[str, Provider] = {}
+    # The name in 2.x, which accepts both.
+    providers: dict[str, Provider] = {}
+    compaction: Compacting = field(default_factory=Compacting)
+
+    def limit(self, provider: str, model: str) -> Limit:
+        return limit_in(self.provider | self.providers, provider, model)
+
+
+def limit_in(providers: dict[str, Provider], provider: str, model: str) -> Limit:
+    return providers.get(provider, Provider()).models.get(model, Model()).limit
+
+
+def folder() -> Path:
+    return folder_from("XDG_CONFIG_HOME", "~/.config") / "opencode"
+
+
+class Configs:
+    """Files are looked at only when a session needs them, so an idle survey pays for none."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, SideFile[Config]] = {}
+        self._global = [str(folder() / name) for name in ("config.json", *_NAMES)]
+        self._global += filter(None, [os.environ.get("OPENCODE_CONFIG")])
+        extra = os.environ.get("OPENCODE_CONFIG_DIR")
+        self._last = [os.path.join(extra, name) for name in _NAMES] if extra else []
+
+    def of(self, project: str | None) -> list[Config]:
+        """The one that wins comes first."""
+        found: list[Config] = []
+        for path in (*self._global, *_project_files(project), *self._last):
+            if file := self._files.get(path):
+                file.refresh()
+            else:
+                file = self._files[path] = SideFile(path, _parse)
+            found += filter(None, [file.value])
+        return found[::-1]
+
+
+def _project_files(project: str | None) -> Iterator[str]:
+    """From the top of the repository down to the session's folder."""
+    folders: list[str] = []
+    while project and os.path.isabs(project) and project not in folders:
+        folders.append(project)
+        if not os.path.exists(os.path.join(project, ".git")):
+            project = os.path.dirname(project)
+    for inner in ("", ".opencode"):
+        for one in reversed(folders):
+            yield from (os.path.join(one, inner, name) for name in _NAMES)
+
+
+def _parse(text: str) -> Config:
+    return msgspec.convert(json.loads(jsonc.strict(jsonc.uncommented(text))), Config)

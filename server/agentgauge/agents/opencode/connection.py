@@ -1,0 +1,51 @@
+"""Opens opencode's database so that nothing in it changes and none of its secrets can be read."""
+
+import errno
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from agentgauge.agents.base import Stamp
+
+# The same file holds the user's credentials.
+_READABLE = frozenset(
+    (
+        "sqlite_master",
+        "session",
+        "message",
+        "part",
+        "session_v2",
+        "session_message",
+        "event_sequence",
+        "kv",
+    )
+)
+_PATIENCE_SECONDS = 0.1
+_PASSING = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_PROTOCOL", "SQLITE_CANTOPEN", "SQLITE_IOERR")
+
+
+@contextmanager
+def connect(path: str) -> Iterator[sqlite3.Connection]:
+    """Raises OSError, and BlockingIOError where a later try may succeed."""
+    if Stamp.of(path) is None:
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
+    # With no journal the file is whole, and even a read-only SQLite would leave two beside it.
+    at_rest = not any(os.path.exists(path + suffix) for suffix in ("-wal", "-journal"))
+    address = f"{Path(path).as_uri()}?mode=ro{'&immutable=1' if at_rest else ''}"
+    try:
+        with closing(sqlite3.connect(address, _PATIENCE_SECONDS, uri=True)) as connection:
+            connection.text_factory = lambda data: data.decode("utf-8", "replace")
+            connection.set_authorizer(_allow)
+            yield connection
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        passing = getattr(error, "sqlite_errorname", "").startswith(_PASSING)
+        raise OSError(errno.EAGAIN if passing else errno.EIO, str(error)) from error
+
+
+def _allow(action: int, table: str | None, *_: str | None) -> int:
+    if action == sqlite3.SQLITE_READ:
+        return sqlite3.SQLITE_OK if table in _READABLE else sqlite3.SQLITE_DENY
+    harmless = action in (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION)
+    return sqlite3.SQLITE_OK if harmless else sqlite3.SQLITE_DENY

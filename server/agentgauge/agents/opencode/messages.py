@@ -1,0 +1,190 @@
+"""A message as every layout stores it. The shapes name no tool output, so decoding skips it."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
+
+import msgspec
+from msgspec import Struct, field
+
+from agentgauge.agents import records
+from agentgauge.agents.records import Count
+from agentgauge.model.times import from_millis
+
+T = TypeVar("T")
+
+
+class Head(Struct, frozen=True):
+    """What a session is."""
+
+    directory: str | None = None
+    title: str | None = None
+    parent: str | None = None
+    created: float | None = None
+    # The prompt back to which the user has undone the conversation.
+    undone: str | None = None
+
+
+class Row(NamedTuple):
+    """A stored message."""
+
+    # Rows are in the order of their place, and then of their id.
+    place: int
+    id: str
+    # Only 2.x has a type, and keeps the parts inside the data.
+    type: str | None
+    data: bytes
+    parts: Callable[[], Sequence[bytes]] = tuple
+
+
+class Cache(Struct):
+    read: Count = 0
+    write: Count = 0
+
+
+class Tokens(Struct):
+    total: Count | None = None
+    input: Count = 0
+    output: Count = 0
+    reasoning: Count = 0
+    cache: Cache = field(default_factory=Cache)
+
+    @property
+    def sent(self) -> int:
+        return self.input + self.cache.read + self.cache.write
+
+    @property
+    def received(self) -> int:
+        """With reasoning, which 1.1 counts inside `output` and later versions beside it."""
+        inside = self.total == self.sent + self.output
+        return self.output if inside else self.output + self.reasoning
+
+
+class Times(Struct):
+    created: float | None = None
+    completed: float | None = None
+
+
+class Model(Struct):
+    id: str | None = None
+    provider: str | None = field(default=None, name="providerID")
+
+
+class Cause(Struct):
+    status: object = field(default=None, name="statusCode")
+
+
+class Failure(Struct):
+    name: str | None = None
+    type: str | None = None
+    status: object = None
+    data: Cause | None = None
+
+    @property
+    def is_abort(self) -> bool:
+        return self.name == "MessageAbortedError" or self.type == "aborted"
+
+    @property
+    def is_limit(self) -> bool:
+        return (self.data.status if self.data else self.status) == 429
+
+
+class Message(Struct):
+    role: str | None = None
+    time: Times = field(default_factory=Times)
+    model: Model | None = None
+    model_id: str | None = field(default=None, name="modelID")
+    provider_id: str | None = field(default=None, name="providerID")
+    tokens: Tokens | None = None
+    finish: str | None = None
+    error: Failure | None = None
+    # True on the reply of 1.x that is a summary. On a prompt it holds whole diffs.
+    summary: msgspec.Raw = msgspec.Raw()
+    # Of 2.x: a prompt's text, how a compaction stands and why it began, and how a turn ended.
+    text: str | None = None
+    status: str | None = None
+    reason: str | None = None
+    outcome: str | None = None
+
+    @property
+    def began(self) -> float | None:
+        return from_millis(self.time.created)
+
+    @property
+    def ended(self) -> float | None:
+        return from_millis(self.time.completed)
+
+    @property
+    def model_name(self) -> str | None:
+        return self.model_id or (self.model.id if self.model else None)
+
+    @property
+    def provider(self) -> str | None:
+        return self.provider_id or (self.model.provider if self.model else None)
+
+    @property
+    def is_summary(self) -> bool:
+        return self.role == "compaction" or self.summary == msgspec.Raw(b"true")
+
+    @property
+    def ends_turn(self) -> bool:
+        return bool(self.error or (self.ended and self.finish != "tool-calls"))
+
+
+class Start(Struct):
+    """When a tool began: `start` in 1.x, `ran` in 2.x."""
+
+    start: float | None = None
+    ran: float | None = None
+
+
+class Standing(Struct):
+    status: str | None = None
+    error: object = None
+    time: Start | None = None
+
+
+class Part(Struct):
+    type: str | None = None
+    text: str | None = None
+    synthetic: bool | None = None
+    auto: bool | None = None
+    # A tool's name in 1.x, and in 2.x.
+    tool: str | None = None
+    name: str | None = None
+    state: Standing | None = None
+    time: Start | None = None
+
+    @property
+    def began(self) -> float | None:
+        time = (self.state and self.state.time) or self.time or Start()
+        return from_millis(time.start or time.ran)
+
+
+class Content(Struct):
+    content: list[msgspec.Raw] = []
+
+
+def message_in(row: Row) -> Message:
+    message = decode(row.data, Message)
+    message.role = row.type or message.role
+    return message
+
+
+def parts_in(row: Row, shape: type[T]) -> list[T]:
+    if row.type:
+        return [decode(bytes(part), shape) for part in decode(row.data, Content).content]
+    return [decode(part, shape) for part in row.parts()]
+
+
+def typed_text(message: Message, parts: Sequence[Part]) -> str:
+    """What the user wrote, without what opencode added in their name."""
+    typed = (part.text for part in parts if part.type == "text" and not part.synthetic)
+    return message.text or "\n".join(filter(None, typed))
+
+
+def decode(data: bytes, shape: type[T]) -> T:
+    """Raises ValueError or RecursionError."""
+    try:
+        return msgspec.json.decode(data, type=shape)
+    except ValueError:
+        return records.decode_text(data.decode("utf-8", "replace"), shape)

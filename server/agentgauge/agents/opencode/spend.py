@@ -1,0 +1,25 @@
+"""Billed requests from a session's messages."""
+
+from agentgauge.agents.opencode.messages import Message
+from agentgauge.model.events import Event, Request
+
+
+def requests_in(message: Message) -> list[Event]:
+    tokens = message.tokens
+    if tokens is None or not tokens.sent + tokens.received:
+        return []
+    # A fork copies messages under new ids, but with their times and counts.
+    began = int((message.began or 0) * 1000 + 0.5)
+    return [
+        Request(
+            message.began,
+            key=f"{began}/{message.model_name}/{tokens.sent}/{tokens.output}",
+            model=message.model_name,
+            input=tokens.input,
+            cache_read=tokens.cache.read,
+            cache_write=tokens.cache.write,
+            output=tokens.received,
+            reasoning=tokens.reasoning,
+            aside=message.is_summary,
+        )
+    ]

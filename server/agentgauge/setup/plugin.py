@@ -1,0 +1,90 @@
+"""Installs and removes a plugin: a whole file of ours in an agent's folder."""
+
+import json
+import re
+import shutil
+from contextlib import suppress
+
+from agentgauge.agents.base import Agent
+from agentgauge.agents.hooks import Plugin, Version
+from agentgauge.model.errors import UserError
+from agentgauge.setup import commands, edits
+from agentgauge.setup.edits import Change
+from agentgauge.setup.installer import Installer
+
+MARK = "// Written by agentgauge."
+_HOOK = re.compile(r'^const HOOK = (".*");', re.MULTILINE)
+
+
+class PluginInstaller(Installer):
+    added, removed, present = "the plugin", "the plugin", "the plugin is"
+
+    def __init__(self, agent: Agent, plugin: Plugin) -> None:
+        super().__init__(agent, plugin.file, plugin.next_step)
+        self._plugin = plugin
+
+    def is_installed(self) -> bool:
+        return _is_ours(edits.read(self.file) or "")
+
+    def is_foreign(self) -> bool:
+        """Whether someone else's file or link has our file's name."""
+        return (self.file.exists() or self.file.is_symlink()) and not self.is_installed()
+
+    def is_current(self) -> bool:
+        return edits.read(self.file) == self._text(self.hook_program() or "")
+
+    def hook_program(self) -> str | None:
+        """What the installed plugin runs."""
+        if match := _HOOK.search(edits.read(self.file) or ""):
+            with suppress(ValueError):
+                return str(json.loads(match[1]))
+        return None
+
+    def danger(self) -> str | None:
+        """Why the plugin would break the agent that is installed."""
+        if self.version is None or self.version >= self._plugin.since:
+            return None
+        return f"the plugin would stop version {_dotted(self.version)} from starting"
+
+    def install(self, with_status_line: bool = False, dry_run: bool = False) -> Change:
+        if self.is_foreign():
+            raise UserError(f"{self.file} was left as it is: agentgauge did not write it.")
+        needed = f"It needs {_dotted(self._plugin.since)} or later; the gauge works without it."
+        if danger := self.danger():
+            raise UserError(f"nothing was installed, since {danger}. {needed}")
+        if self.version is None:
+            raise UserError(
+                f"nothing was installed, since `{self.agent.program} --version` gave no version "
+                f"(is it on PATH?) and the plugin stops older ones from starting. {needed}"
+            )
+        text = self._text(commands.stable_path(commands.HOOK))
+        return edits.put_in(self.file, lambda _: text, _strip, dry_run)
+
+    def uninstall(self, dry_run: bool = False) -> list[Change]:
+        if not self.is_installed():
+            return []
+        change = edits.take_out(self.file, _strip, dry_run)
+        if not dry_run:
+            # With no receipt, as for a file that came with someone's dotfiles, it is only emptied.
+            with edits.explained(self.file):
+                self.file.unlink(missing_ok=True)
+        return [change._replace(after=None)]
+
+    def _program(self) -> str | None:
+        return super()._program() or shutil.which(self._plugin.usual_program)
+
+    def _text(self, program: str) -> str:
+        template = self._plugin.template.read_text("utf-8")
+        return _HOOK.sub(lambda _: f"const HOOK = {json.dumps(program)};", template)
+
+
+def _is_ours(text: str) -> bool:
+    return text.startswith(MARK)
+
+
+def _strip(text: str) -> str:
+    return "" if _is_ours(text) else text
+
+
+def _dotted(version: Version) -> str:
+    return ".".join(map(str, version))

@@ -1,0 +1,69 @@
+"""Both major versions of the real opencode, with the plugin installed."""
+
+import json
+
+import pytest
+
+from tests.real.harness import programs
+from tests.real.harness.chat_api import Mock, Step
+from tests.real.harness.machine import update_json
+from tests.real.harness.waiting import wait_for
+
+
+@pytest.fixture
+def api(machine):
+    mock = Mock([], port=0)
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": f"http://127.0.0.1:{mock.server_port}/v1", "apiKey": "made-up"},
+        "models": {"demo-model": {"limit": {"context": 100_000, "output": 8000}}},
+    }
+    config = {
+        "model": "mock/demo-model",
+        "autoupdate": False,
+        "permission": {"bash": {"*": "allow", "touch *": "ask"}},
+        "provider": {"mock": provider},
+    }
+    update_json(machine.home / ".config/opencode/opencode.json", config)
+    machine.env |= {"OPENCODE_DISABLE_MODELS_FETCH": "1", "npm_config_offline": "true"}
+    yield mock
+    mock.shutdown()
+    mock.server_close()
+
+
+def row_where(machine, condition):
+    def rows():
+        return json.loads(machine.run(machine.server, "status", "--all", "--json"))["sessions"]
+
+    (row,) = wait_for(lambda: list(filter(condition, rows())), lambda: f"Saw only {rows()}")
+    return row
+
+
+@pytest.mark.parametrize(("major", "tool"), [(1, "bash"), (2, "shell")])
+def test_a_turn_with_a_permission_prompt(major, tool, machine, project, api, tmux):
+    machine.add_program(programs.agent("opencode", f"opencode-{major}"))
+    assert "added the plugin" in machine.run(machine.server, "install", "opencode")
+    api.steps += [
+        Step(12_000, 0, 40, tool=tool, args={"command": "touch notes.txt"}),
+        Step(42_000, 30_000, 150, text="The file is made.", reasoning=50),
+    ]
+    terminal = tmux()
+    terminal.run("opencode")
+    terminal.wait_for("demo-model")
+    terminal.type("Make the file")
+    terminal.wait_for("Make the file")
+    terminal.press("Enter")
+
+    terminal.wait_for("Permission required")
+    row = row_where(machine, lambda row: row["state"] == "waiting")
+    assert (row["stateDetail"], row["project"]) == ("permission", str(project))
+
+    terminal.press("Enter")
+    terminal.wait_for("The file is made.")
+    # Only the plugin makes the window the agent's own figure.
+    row = row_where(
+        machine, lambda row: (row["state"], row["context"]["windowSource"]) == ("idle", "agent")
+    )
+    figures = [row["context"][name] for name in ("tokens", "window", "percent")]
+    assert (figures, row["title"]) == ([42_150, 100_000, 42], "Demo title")
+    terminal.wait_for("42%")
