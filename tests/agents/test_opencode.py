@@ -148,6 +148,8 @@ def test_tools_read_the_same_in_every_layout(name, home):
     assert actions[:2] == [Read("/tmp/demo/shop/cart.py")] * 2
     assert actions[3:] == [Shell("seq 1 3000"), Shell("ls nowhere")]
     results = product.events(Topic.TALK, ToolResult)
-    assert [result.failed for result in results] == [False, False, True, False, True]
-    assert [number for number, result in enumerate(results) if result.truncated] == [3]
+    # 1.1 refused the long command, for want of a description.
+    ran = name != "json-tools"
+    assert [result.failed for result in results] == [False, False, True, not ran, True]
+    assert [number for number, result in enumerate(results) if result.truncated] == [3] * ran
     assert len(product.events(Topic.TALK, Prompt)) == 1

@@ -2,6 +2,8 @@ import csv
 import io
 import json
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -71,7 +73,7 @@ def test_a_zone_with_an_odd_offset():
     [
         (["--since", "24.12.2026"], "2026-12-24"),
         (["--timezone", "../Mars"], "Europe/Berlin"),
-        (["--until", "2020-01-01"], "not after"),
+        (["--since", "7d", "--until", "2020-01-01"], "not after"),
         (["--json", "--csv"], "choose one"),
         (["--agent", "clod"], "claude"),
     ],
@@ -106,3 +108,19 @@ def test_status_gives_spend_only_while_the_index_is_current():
     assert (wanted["requests"], row["rewarmCostUsd"]) == (2, 1.00005)
     log.reply(110_000)
     assert product.status("--all")["sessions"][0]["spend"] is None
+
+
+def test_with_only_an_end_the_usual_span_leads_up_to_it():
+    for number, days in enumerate((1, 50, 90)):
+        ClaudeLog(f"old{number}", age=days * 86_400).prompt().reply(20_000)
+    report = json.loads(run("usage", "--until", "45d", "--by", "session", "--json").stdout)
+    assert [row["key"] for row in report["rows"]] == ["claude:old1"]
+
+
+def test_reindex_brings_back_rows_that_a_recovery_lost(home):
+    ClaudeLog().prompt().reply(20_000)
+    run("usage")
+    with closing(sqlite3.connect(home / ".agentgauge/history.db")) as database, database:
+        database.execute("DELETE FROM requests")
+    totals = [json.loads(run("usage", "--json", *more).stdout) for more in ([], ["--reindex"])]
+    assert [report["total"]["requests"] for report in totals] == [0, 1]

@@ -5,6 +5,7 @@ import pytest
 from agentgauge.config.settings import Settings, Thresholds
 from agentgauge.live import lookup
 from agentgauge.live.alerts import Lookout
+from tests.support import product
 from tests.support.logs import ClaudeLog, CodexLog
 
 
@@ -92,4 +93,16 @@ def test_subagents_are_not_news(news):
     news()
     child.age = 0
     child.reply(160_000)
+    assert news() == []
+
+
+def test_resuming_an_old_session_is_not_news(news):
+    news()
+    finished = ClaudeLog("aaaa", age=4000).prompt()
+    finished.age = 3600
+    finished.reply(20_000)
+    failed = ClaudeLog("bbbb", age=3600).prompt()
+    failed.reply(5, "<synthetic>", isApiErrorMessage=True, error="server_error")
+    for log in (finished, failed):
+        product.fire(log, "SessionStart", source="resume")
     assert news() == []

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from agentgauge.live.follower import Follower
 from tests.support import product
 from tests.support.editor import open_editor
 from tests.support.logs import ClaudeLog, CodexLog
@@ -113,3 +114,15 @@ async def test_the_server_follows_a_file_and_outlasts_half_of_one():
         await editor.shows(60_000)
         path.unlink()
         await editor.shows()
+
+
+def test_a_wait_keeps_its_start_while_the_file_is_written_again(home):
+    file, follower = home / ".agentgauge/state/bot.json", Follower(list, print)
+    file.parent.mkdir(parents=True)
+    starts = []
+    for ago, said in ((30, "waiting"), (20, "waiting"), (10, "working"), (0, "waiting")):
+        at = (time.time() - ago) * 1000
+        stated = {"sessionId": "1", "host": "bot", "projectPath": "/repo", "updatedAt": at}
+        file.write_text(json.dumps(stated | {"state": said}) + " " * ago)
+        starts.append(follower.refresh(rescan=True)[0].state_since)
+    assert starts[0] == starts[1] < starts[2] < starts[3]

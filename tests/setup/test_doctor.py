@@ -60,3 +60,18 @@ def test_trust_is_read_as_the_real_codex_wrote_it(home):
     assert (len(placed), codex_hooks.distrusted(root, placed, None)) == (12, [])
     placed[0].handler["timeout"] = 5
     assert codex_hooks.distrusted(root, placed, None) == ["SessionStart (changed)"]
+
+
+def test_hooks_that_are_all_switched_off(home):
+    (home / ".claude").mkdir()
+    (home / ".claude/settings.json").write_text('{"disableAllHooks": true}')
+    assert "disableAllHooks" in run("install").stdout
+    assert "disableAllHooks" in checks(code=1)["claude", "trust"]["message"]
+
+
+def test_the_history(home):
+    ClaudeLog().prompt().reply(20_000)
+    run("usage")
+    assert checks()["agentgauge", "history"]["count"] == 1
+    (home / ".agentgauge/history.db").write_bytes(b"not a database" * 100)
+    assert "--reindex" in checks(code=1)["agentgauge", "history"]["mend"]

@@ -243,3 +243,12 @@ def test_the_users_status_line_still_gets_its_input(file, hook_is_there):
         (limit["windowMinutes"], limit["usedPercent"]) for limit in product.only()["rateLimits"]
     ]
     assert seen == [(300, 42)] * hook_is_there
+
+
+def test_a_broken_config_does_not_keep_our_hooks_in_the_other_file(home):
+    (home / ".codex").mkdir(exist_ok=True)
+    run("install", "codex")
+    (home / ".codex/config.toml").write_text("model = ")
+    done = run("uninstall", "codex", code=1)
+    assert ("hooks.json" in done.stdout, "config.toml" in done.stderr) == (True, True)
+    assert not (home / ".codex/hooks.json").exists()

@@ -151,3 +151,9 @@ def test_tables_that_codex_writes_inside_our_block_stay():
 def test_what_cannot_be_edited_is_named(text, message):
     with pytest.raises(ValueError, match=re.escape(message)):
         json_hooks.add(text, WANTED)
+
+
+def test_a_comment_inside_a_list_that_we_made_stays():
+    added = json_hooks.add("{}", WANTED).replace('"Stop": [', '"Stop": [ // mine later')
+    left = json_hooks.strip(added)
+    assert ("// mine later" in left, Document(left).data) == (True, {"hooks": {"Stop": []}})

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from agentgauge.setup.jsonc import Document
+from agentgauge.setup.task import status_of
 from tests.support import product
 from tests.support.product import git, run
 
@@ -163,3 +164,45 @@ def test_tasks_stay_while_another_agent_has_hooks(shop, file, home):
     assert file.exists()
     run("uninstall", "codex")
     assert not file.exists()
+
+
+def test_a_renamed_repository_stays_clean_and_then_shows_the_users_file(shop):
+    fire(shop)
+    moved = shop.rename(shop.with_name("store"))
+    fire(moved)
+    assert git(moved, "status", "--porcelain") == ""
+    write(moved / ".vscode/tasks.json", {"tasks": [{"label": "build"}]})
+    fire(moved)
+    assert git(moved, "status", "--porcelain") == "?? .vscode/\n"
+
+
+def test_a_monitor_task_that_the_user_wrote_is_never_touched(shop, file):
+    write(file, {"tasks": [{"label": "Mine", "command": "/gone/agentgauge", "args": ["monitor"]}]})
+    theirs = file.read_bytes()
+    fire(shop)
+    run("uninstall")
+    assert file.read_bytes() == theirs
+
+
+@pytest.mark.parametrize("command", ["agentgauge", "${workspaceFolder}/.venv/bin/agentgauge"])
+def test_a_command_that_only_the_editor_can_resolve_stays(shop, file, command):
+    fire(shop)
+    write(file, {"tasks": [tasks(file)[0] | {"command": command}]})
+    fire(shop)
+    assert tasks(file)[0]["command"] == command
+
+
+def test_uninstall_leaves_a_committed_task(shop, file):
+    run("task", "add", shop)
+    git(shop, "add", "--force", file)
+    git(shop, "commit", "-m", "Share the monitor")
+    assert "agentgauge task remove" in run("uninstall").stdout
+    assert (len(tasks(file)), git(shop, "status", "--porcelain")) == (1, "")
+
+
+def test_a_branch_with_its_own_tasks_does_not_count_as_a_deletion(shop, file):
+    fire(shop)
+    write(file, THEIRS)
+    git(shop, "add", "--force", file)
+    fire(shop)
+    assert (status_of(shop), file.read_bytes()) == ("provided", THEIRS)

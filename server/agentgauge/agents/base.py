@@ -204,6 +204,10 @@ class Agent(ABC):
         """In place of a hook table."""
         return None
 
+    def hooks_disabled(self) -> str | None:
+        """A sentence on the setting that turns every hook off, if it is on."""
+        return None
+
     def hook_obstacle(
         self, placed: list[Placed], version: Version | None
     ) -> tuple[str, str] | None:

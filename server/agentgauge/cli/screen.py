@@ -48,8 +48,8 @@ async def _stream(view: View, since: Callable[[float], float], replay: Replay | 
     follower = Follower(publish, output.warn, since, replay.agents if replay else registry.agents)
     keeper = Keeper(lambda: follower.settings, lambda: publish(follower.refresh()), output.warn)
     # The demo's logs are not history.
-    following = asyncio.gather(follower.run(), *([] if replay else [keeper.run()]))
-    await (replay.play() if replay else following)
+    following = asyncio.create_task(follower.run())
+    await (replay.play() if replay else keeper.run())
     follower.refresh(rescan=True)
     following.cancel()
 

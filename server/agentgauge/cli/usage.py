@@ -31,22 +31,24 @@ _QUIET_SECONDS = 0.7
 
 @click.command()
 @click.option("--by", type=click.Choice(_GROUPINGS), default="day", help="What a row stands for.")
-@click.option("--since", metavar="WHEN", default="30d", help="7d, a date or all. Default: 30d.")
+@click.option("--since", metavar="WHEN", help="7d, a date or all. Default: 30d.")
 @click.option("--until", metavar="WHEN", help="A date counts to its end.")
 @click.option("--agent", metavar="NAME", help="Only this agent.")
 @click.option("--timezone", metavar="ZONE", help="Such as Europe/Berlin. Default: your own.")
 @json_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print the rows as CSV.")
 @click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Save a page.")
+@click.option("--reindex", is_flag=True, help="Read every log again first.")
 def usage(
     by: "By",
-    since: str,
+    since: str | None,
     until: str | None,
     agent: str | None,
     timezone: str | None,
     as_json: bool,
     as_csv: bool,
     html: Path | None,
+    reindex: bool,
 ) -> None:
     """Show tokens and their cost, over all projects."""
     from agentgauge.history import database, index
@@ -58,13 +60,16 @@ def usage(
     if as_json + as_csv + bool(html) > 1:
         raise click.UsageError("choose one of --json, --csv and --html")
     zone, now = _zone(timezone), time.time()
-    start = _moment("--since", since, now, zone)
     end = math.inf if until in (None, "all") else _moment("--until", until or "", now, zone, True)
+    # With only an end, the usual span leads up to it.
+    start = _moment("--since", since or "30d", now if since else min(now, end), zone)
     if end <= start:
         raise click.BadParameter(f"it is not after --since {since}", param_hint="--until")
     wanted = Selection(start, end, output.known_agents([agent])[0] if agent else None)
     settings = output.load_settings()
     with database.opened() as history:
+        if reindex:
+            index.forget_cursors(history)
         with _progress() as progress:
             warnings = index.update(history, settings, progress)
         for warning in warnings:
@@ -83,7 +88,7 @@ def usage(
     else:
         from agentgauge.cli.usage_table import print_table
 
-        print_table(result, since)
+        print_table(result, since or "30d")
 
 
 def _zone(name: str | None) -> tzinfo | None:

@@ -174,7 +174,7 @@ def _agents(settings: Settings) -> list[AgentCard]:
         roots = [agent.root for agent in registry.agents(settings) if agent.name == kind.name]
         found = [one for one in hooks.installers(settings, [kind.name]) if one.is_found]
         try:
-            hooked, fault = all(one.installed() for one in found) if found else None, None
+            hooked, fault = all(one.is_installed() for one in found) if found else None, None
         except UserError as error:
             hooked, fault = None, str(error)
         folders = [Folder(str(root), root.exists()) for root in roots]

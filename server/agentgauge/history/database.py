@@ -72,6 +72,14 @@ def opened(create: bool = True) -> Iterator[sqlite3.Connection]:
         raise UserError(f"Cannot use {path}: {error.strerror}.") from None
 
 
+def verify() -> int:
+    """Checks every page, and counts the requests."""
+    with opened() as database:
+        if (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise UserError(_damaged(file(), " ".join(verdict.split())))
+        return int(database.execute("SELECT count(*) FROM requests").fetchone()[0])
+
+
 @contextmanager
 def transaction(database: sqlite3.Connection) -> Iterator[None]:
     database.execute("BEGIN IMMEDIATE")
@@ -112,8 +120,13 @@ def _explained(path: Path, error: sqlite3.DatabaseError) -> str:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     if code not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
         return f"Cannot use {path}: {error}."
+    return _damaged(path, str(error))
+
+
+def _damaged(path: Path, cause: str) -> str:
     return (
-        f"{path} is damaged ({error}), and was left as it is. Restore it from a backup, or save"
-        " what is readable with `sqlite3 history.db .recover | sqlite3 new.db` and put that in its"
-        " place. If you move it away, a new one is built from the logs that still exist."
+        f"{path} is damaged ({cause}), and was left as it is. Restore it from a backup, or save"
+        " what is readable with `sqlite3 history.db .recover | sqlite3 new.db`, put that in its"
+        " place and run `agentgauge usage --reindex`. If you move it away, a new one is built from"
+        " the logs that still exist; keep the old one, since it alone has the rest."
     )

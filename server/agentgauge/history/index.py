@@ -85,6 +85,12 @@ def update(
     return warnings
 
 
+def forget_cursors(database: sqlite3.Connection) -> None:
+    """The next update then reads every log from its start. No request is removed."""
+    with transaction(database):
+        database.execute("DELETE FROM sources")
+
+
 def _sources(settings: Settings) -> Iterator[Source]:
     for agent in with_named_roots(registry.agents(settings)):
         if not agent.root.exists():

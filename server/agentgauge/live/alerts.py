@@ -1,5 +1,6 @@
 """Finds the changes between one list of sessions and the next that are worth an interruption."""
 
+import time
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -10,6 +11,8 @@ from agentgauge.model.times import age, from_iso
 Kind = Literal["waiting", "finished", "failed", "critical"]
 
 _LONG_TURN = 60
+# A turn that ended longer ago than this has come into view because its session was resumed.
+_FRESH = 60
 # A hook and the agent's own word date one prompt a little differently.
 _SAME_PROMPT = 2
 
@@ -71,13 +74,14 @@ class Lookout:
     def _news(self, old: Session | None, new: Session) -> Iterator[News]:
         moved = old is None or (old.state, old.state_detail) != (new.state, new.state_detail)
         later = _time(new.state_since) - _time(old.state_since if old else None)
+        ended_now = (moved or later > 0) and time.time() - _time(new.state_since) < _FRESH
         if new.state == "waiting" and (
             old is None or old.state != "waiting" or later > _SAME_PROMPT
         ):
             yield News("waiting", new)
-        elif new.state_detail == "error" and (moved or later > 0):
+        elif new.state_detail == "error" and ended_now:
             yield News("failed", new)
-        elif (new.state, new.state_detail) == ("idle", None) and (moved or later > 0):
+        elif (new.state, new.state_detail) == ("idle", None) and ended_now:
             # A turn that came and went between two looks is known only by its prompt.
             unseen = old is None or old.last_prompt_at != new.last_prompt_at
             start = self._turn_starts.get(new.id) or (

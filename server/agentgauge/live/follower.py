@@ -42,6 +42,7 @@ class Follower:
         self._file_settings = self.settings = settings.Settings()
         self._settings_stamp: Stamp | None = None
         self._overrides: object = None
+        self._overrides_fault = ""
         self._tracker = Tracker.of(self.settings, self._agents)
         self._touched: set[str] = set()
         self._wake = asyncio.Event()
@@ -150,8 +151,10 @@ class Follower:
         return True
 
     def _apply_overrides(self) -> None:
+        self.settings, fault = self._file_settings, ""
         try:
             self.settings = settings.overridden(self._file_settings, self._overrides)
         except UserError as error:
-            self.settings = self._file_settings
-            self._warn(f"The editor's setting agentgauge.{error}. Using config.toml's value.")
+            if (fault := str(error)) != self._overrides_fault:
+                self._warn(f"The editor's setting agentgauge.{fault}. Using config.toml's value.")
+        self._overrides_fault = fault

@@ -117,7 +117,8 @@ class Signals:
             self._files.pop(path, None)
         elif stamp != before:
             # A state file that does not parse may be half written, so its last value stands.
-            self._files[path] = stamp, self._stated(path) or heard if is_state else self._said(path)
+            new = self._stated(path, heard) or heard if is_state else self._said(path)
+            self._files[path] = stamp, new
         return stamp != before
 
     def _said(self, path: str) -> dict[str, Heard]:
@@ -130,17 +131,19 @@ class Signals:
             heard[key].fold(signal)
         return heard
 
-    def _stated(self, path: str) -> dict[str, Heard]:
+    def _stated(self, path: str, before: dict[str, Heard]) -> dict[str, Heard]:
         try:
             file = state_files.read(path)
         except ValueError:
             return {}
-        digest = Digest()
+        key = f"{file.agent}:{file.session}"
+        # A file that is written again in the same state has been in it since the first time.
+        digest = Digest(activity=before[key].digest.activity if key in before else None)
         digest.fold(file.events())
         agent = self._agent_for(file.agent, file.log_path)
         heard = Heard(agent, digest, log_path=file.log_path, has_turn=True, stated=digest)
         heard.claim = digest.activity if file.state else None
-        return {f"{file.agent}:{file.session}": heard}
+        return {key: heard}
 
     def _gather(self) -> None:
         found = [pair for _, heard in self._files.values() for pair in heard.items()]

@@ -1,39 +1,24 @@
 """What works, what does not, and the mend."""
 
-import json
 import os
-import subprocess
-import tempfile
 import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Literal
 
 from agentgauge.agents.base import Agent
 from agentgauge.config import paths, places, settings
+from agentgauge.history import database
 from agentgauge.live import state_files
 from agentgauge.live.tracker import Tracker
 from agentgauge.model.errors import UserError
 from agentgauge.model.session import Wire
 from agentgauge.model.times import age, from_iso
-from agentgauge.setup import commands, hooks, json_hooks
-from agentgauge.setup.hooks import HookInstaller
-from agentgauge.setup.plugin import PluginInstaller
+from agentgauge.setup import hook_checks, hooks
+from agentgauge.setup.checks import Check
 
 _RECENT = 7 * 86_400
 _MOST_LISTED = 3
-
-
-class Check(Wire, frozen=True, kw_only=True):
-    """`note` is something that could be better, and `fault` something that is broken."""
-
-    subject: str
-    topic: str
-    status: Literal["ok", "note", "fault"] = "ok"
-    message: str
-    mend: str | None = None
-    count: int | None = None
 
 
 class Report(Wire, frozen=True, kw_only=True):
@@ -44,7 +29,7 @@ class Report(Wire, frozen=True, kw_only=True):
 
 def examine(selftest: bool = False) -> Report:
     chosen, fault = settings.load()
-    checks = [_settings(fault), *_hook_failures(), *_state_files(chosen)]
+    checks = [_settings(fault), *_history(), *_hook_failures(), *_state_files(chosen)]
     tracker = Tracker.of(chosen)
     tracker.rescan(time.time() - _RECENT)
     while tracker.fill_one():
@@ -54,10 +39,8 @@ def examine(selftest: bool = False) -> Report:
         checks += _logs(agent, tracker)
         for installer in installers:
             same = (installer.agent.name, installer.agent.root) == (agent.name, agent.root)
-            if same and installer.is_found and isinstance(installer, HookInstaller):
-                checks += _hooks(installer, selftest)
-            elif same and installer.is_found and isinstance(installer, PluginInstaller):
-                checks += _plugin(installer, selftest)
+            if same and installer.is_found:
+                checks += hook_checks.examine(installer, selftest)
     return Report(ok=all(check.status != "fault" for check in checks), checks=tuple(checks))
 
 
@@ -73,6 +56,19 @@ def _settings(fault: str | None) -> Check:
         )
     state = "is valid" if file.exists() else "is absent, so the defaults apply"
     return Check(subject="agentgauge", topic="config", message=f"{paths.shown(file)} {state}")
+
+
+def _history() -> Iterator[Check]:
+    check = partial(Check, subject="agentgauge", topic="history")
+    if database.file().exists():
+        try:
+            count = database.verify()
+        except UserError as error:
+            cause, _, mend = str(error).partition(". ")
+            yield check(status="fault", message=cause, mend=mend or "Try again.")
+        else:
+            message = f"{paths.shown(database.file())} has {_some(count, 'request')}"
+            yield check(message=message, count=count)
 
 
 def _state_files(chosen: settings.Settings) -> Iterator[Check]:
@@ -139,101 +135,6 @@ def _logs(agent: Agent, tracker: Tracker) -> Iterator[Check]:
             message=f"{_some(count, 'unreadable line')} in this week's logs: {names}",
             mend="The rest was read. If the count keeps growing, update agentgauge.",
         )
-
-
-def _hooks(installer: HookInstaller, selftest: bool) -> Iterator[Check]:
-    subject = installer.agent.name
-    install = f"Run `agentgauge install {subject}`."
-
-    def fault(topic: str, message: str, mend: str) -> Check:
-        return Check(subject=subject, topic=topic, status="fault", message=message, mend=mend)
-
-    try:
-        installed = installer.installed()
-    except UserError as error:
-        yield fault("hooks", str(error), "Correct the file.")
-        return
-    if not installed:
-        message = "Hooks are not installed. The gauge works without them"
-        yield Check(subject=subject, topic="hooks", status="note", message=message, mend=install)
-        return
-    file = paths.shown(installed[0].file)
-    if dead := next(filter(json_hooks.is_dead, installed), None):
-        yield fault("hooks", f"{file} runs {json_hooks.program_of(dead)}, which is gone", install)
-    elif missing := installer.missing():
-        yield fault("hooks", f"{file} has no hook for {', '.join(missing)}", install)
-    else:
-        yield Check(subject=subject, topic="hooks", message=f"Hooks are installed in {file}")
-    match installer.agent.hook_obstacle(installed, installer.version):
-        case (message, mend):
-            yield fault("trust", message, mend)
-        case None if installer.table.next_step:
-            yield Check(subject=subject, topic="trust", message="Nothing keeps them from running")
-    for command in sorted({str(hook.handler["command"]) for hook in installed}) if selftest else ():
-        yield _selftest(subject, command, installer.table.windows_shell)
-
-
-def _plugin(installer: PluginInstaller, selftest: bool) -> Iterator[Check]:
-    subject, file = installer.agent.name, paths.shown(installer.file)
-    install = f"Run `agentgauge install {subject}`."
-    check = partial(Check, subject=subject, topic="hooks")
-    try:
-        installed, program = installer.is_installed(), installer.hook_program()
-    except UserError as error:
-        yield check(status="fault", message=str(error), mend="Correct the file.")
-        return
-    if installer.is_foreign():
-        message = f"{file} is not ours, so the plugin cannot be installed"
-        yield check(status="note", message=message, mend=f"Rename it. {install}")
-    elif not installed:
-        message = "The plugin is not installed. The gauge works without it"
-        yield check(status="note", message=message, mend=install)
-    elif danger := installer.danger():
-        mend = f"Update {installer.agent.label}, or run `agentgauge uninstall {subject}`."
-        yield check(status="fault", message=f"{file}: {danger}", mend=mend)
-    elif program and not commands.exists(program):
-        yield check(status="fault", message=f"{file} runs {program}, which is gone", mend=install)
-    elif not installer.is_current():
-        yield check(status="note", message=f"{file} is edited or out of date", mend=install)
-    else:
-        yield check(message=f"The plugin is installed in {file}")
-    if selftest and installed and program:
-        yield _selftest(
-            subject, commands.command_line(program, subject, "powershell"), "powershell"
-        )
-
-
-def _selftest(subject: str, command: str, windows_shell: str) -> Check:
-    check = partial(Check, subject=subject, topic="selftest")
-    if cause := _try_hook(command, windows_shell):
-        mend = f"Run `agentgauge install {subject}`."
-        return check(status="fault", message=f"`{command}` {cause}", mend=mend)
-    return check(message="The hook ran and its signal arrived")
-
-
-def _try_hook(command: str, windows_shell: str) -> str | None:
-    """Runs a hook as its agent would. Its event means nothing, so no session appears."""
-    session = f"selftest-{os.urandom(6).hex()}"
-    payload = json.dumps({"session_id": session, "hook_event_name": "SelfTest"}).encode()
-    shell = windows_shell if os.name == "nt" else "/bin/sh"
-    try:
-        done = subprocess.run(
-            [shell, "-c", command],
-            input=payload,
-            cwd=tempfile.gettempdir(),
-            capture_output=True,
-            timeout=20,
-            check=False,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return f"did not run: {error}"
-    arrived = list((paths.home() / places.SIGNALS).glob(f"*{session}*"))
-    for signal in arrived:
-        signal.unlink()
-    if done.returncode or done.stdout:
-        said = (done.stderr or done.stdout).decode("utf-8", "replace").strip().rpartition("\n")[2]
-        return f"exited with {done.returncode} and said: {said}"
-    return None if arrived else f"left no signal: is {paths.shown(paths.home())} writable?"
 
 
 def _some(count: int, noun: str) -> str:

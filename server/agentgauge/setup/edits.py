@@ -101,8 +101,11 @@ def take_out(path: Path, strip: Splice, dry_run: bool = False) -> Change:
         return change
 
 
-def is_all_ours(path: Path, strip: Splice) -> bool:
+def is_all_ours(path: Path, add: Splice, strip: Splice) -> bool:
     """Whether we made the file, and nobody has added to it."""
+    if _receipt(path) is None:
+        # In a folder that was renamed, only its text can tell.
+        return read(path) == add("")
     change = take_out(path, strip, dry_run=True)
     return change.is_real and change.after is None
 

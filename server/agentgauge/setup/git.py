@@ -1,13 +1,17 @@
 """Keeps a file of ours out of a repository, where an agent would commit it."""
 
+import ast
 import os
 import re
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 from agentgauge.live.scope import checkout_of
 from agentgauge.model.errors import UserError
 from agentgauge.setup import edits
+
+_ENTRY = re.compile(r"^# agentgauge's monitor task in (['\"].*)\n/.*\n", re.MULTILINE)
 
 
 def is_tracked(file: Path) -> bool:
@@ -17,12 +21,18 @@ def is_tracked(file: Path) -> bool:
     return any(_lists(path) for path in spellings)
 
 
-def _lists(path: Path) -> bool:
+def is_committed(file: Path) -> bool:
+    """Whether git has the file as it is now."""
+    return _lists(file) and not _lists(file, "--modified")
+
+
+def _lists(path: Path, *options: str) -> bool:
     checkout = checkout_of(path.parent)
     if checkout is None:
         return False
     name = path.relative_to(checkout.root).as_posix()
-    command = ["git", "-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", "--", name]
+    command = ["git", "-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", *options]
+    command += ["--", name]
     # A hook that git started has variables that name another repository.
     plain = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
     try:
@@ -51,13 +61,22 @@ def set_excluded(file: Path, excluded: bool) -> None:
     exclude = checkout.repository / "info/exclude"
 
     def add(text: str) -> str:
+        text = _ENTRY.sub(_unless_stale, text)
         apart = "\n" if text and not text.endswith("\n") else ""
         return text if entry in text else text + apart + entry
 
     def strip(text: str) -> str:
-        return text.replace(entry, "")
+        return _ENTRY.sub(_unless_stale, text.replace(entry, ""))
 
     if excluded:
         edits.put_in(exclude, add, strip)
     else:
         edits.take_out(exclude, strip)
+
+
+def _unless_stale(entry: re.Match[str]) -> str:
+    """One for a folder that was renamed or removed would hide the user's own file."""
+    with suppress(ValueError, SyntaxError):
+        if not os.path.isdir(ast.literal_eval(entry[1])):
+            return ""
+    return entry[0]

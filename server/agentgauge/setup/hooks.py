@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from agentgauge.agents import registry
 from agentgauge.agents.base import Agent
@@ -54,16 +55,16 @@ class HookInstaller(Installer):
 
         return edits.put_in(self.table.file, add, _strip_json, dry_run)
 
-    def uninstall(self, dry_run: bool = False) -> list[Change]:
+    def uninstall(self, dry_run: bool = False) -> Iterator[Change]:
         strips = {self.table.file: _strip_json, self.table.toml_file: toml_hooks.strip}
-        return [
-            edits.take_out(file, strip, dry_run)
-            for file, strip in strips.items()
-            if file and file.exists()
-        ]
+        for file, strip in strips.items():
+            if file and file.exists():
+                yield edits.take_out(file, strip, dry_run)
 
     def removal_warning(self) -> str | None:
-        return self.table.shift_warning if self._removal_moves_others() else None
+        with suppress(UserError):
+            return self.table.shift_warning if self._removal_moves_others() else None
+        return None
 
     def _removal_moves_others(self) -> bool:
         ours = {(hook.file, hook.event): (hook.group, hook.position) for hook in self.installed()}

@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -56,7 +57,8 @@ class Installer(ABC):
     def install(self, with_status_line: bool = False, dry_run: bool = False) -> Change: ...
 
     @abstractmethod
-    def uninstall(self, dry_run: bool = False) -> list[Change]: ...
+    def uninstall(self, dry_run: bool = False) -> Iterable[Change]:
+        """One file at a time, so that a fault in a later one leaves the earlier ones done."""
 
     def removal_warning(self) -> str | None:
         """What the user should hear if ours is removed now."""

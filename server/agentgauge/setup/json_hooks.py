@@ -6,7 +6,7 @@ from typing import Any
 
 from agentgauge.agents.hooks import Placed
 from agentgauge.setup import commands
-from agentgauge.setup.jsonc import Document
+from agentgauge.setup.jsonc import Document, Route
 
 Handlers = Mapping[str, Mapping[str, object]]
 
@@ -53,11 +53,14 @@ def strip(text: str) -> str:
         hook = ours[-1]
         events = document.data["hooks"]
         route = ("hooks", hook.event, hook.group, "hooks", hook.position)
-        # A container goes too if our handler is all that it holds.
+        # A container goes too if it holds nothing but our handler, not even a comment.
         sizes = [len(events[hook.event][hook.group]["hooks"]), len(events[hook.event]), len(events)]
-        lengths = (5, 3, 2)
-        length = next((n for n, size in zip(lengths, sizes, strict=True) if size > 1), 1)
-        document = document.remove(route[:length])
+        gone: Route = route
+        for length, size in zip((3, 2, 1), sizes, strict=True):
+            if size > 1 or document.has_comment(route[:length]):
+                break
+            gone = route[:length]
+        document = document.remove(gone)
     return document.text
 
 

@@ -81,14 +81,18 @@ class Document:
             comma = self._uncommented.find(",", items[at - 1].end, item.start)
         first, last = len(text[: item.start].rstrip()), item.end
         rest_of_line = self._strict[last:].partition("\n")[0].strip(", \t\r")
-        if rest_of_line and "\n" in text[first : item.start]:
-            # That newline may end a comment, which must not swallow what follows the item.
+        if rest_of_line and jsonc.uncommented(text[:first] + "x").endswith(" "):
+            # The newline before the item ends a comment, which must not swallow what follows.
             first = item.start
         kept = ((start + 1, first), (last, close))
         inside = "".join(
             text[a:comma] + text[comma + 1 : b] if a <= comma < b else text[a:b] for a, b in kept
         )
         return Document(text[: start + 1] + (inside if inside.strip() else "") + text[close:])
+
+    def has_comment(self, route: Route) -> bool:
+        item = _pick(self._items(self._find(route[:-1]))[0], route[-1])
+        return self.text[item.start : item.end] != self._uncommented[item.start : item.end]
 
     def set(self, route: Route, value: str | bool) -> "Document":
         item = _pick(self._items(self._find(route[:-1]))[0], route[-1])

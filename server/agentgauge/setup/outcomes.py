@@ -40,8 +40,8 @@ def install(
         outcome.changes.append(change)
         verb = "would add" if dry_run else "added"
         outcome.messages.append(f"{label}: {verb} {installer.added} to {file}.")
-        if installer.next_step and not dry_run:
-            outcome.messages.append(f"{label}: {installer.next_step}")
+        if not dry_run and (step := installer.agent.hooks_disabled() or installer.next_step):
+            outcome.messages.append(f"{label}: {step}")
     return outcome
 
 
@@ -50,13 +50,13 @@ def uninstall(settings: Settings, names: Sequence[str], dry_run: bool = False) -
     verb = "would remove" if dry_run else "removed"
     chosen = hooks.installers(settings, names)
     for installer in chosen:
-        label = installer.agent.label
+        label, changes = installer.agent.label, []
+        warning = installer.removal_warning()
         try:
-            warning = installer.removal_warning()
-            changes = [change for change in installer.uninstall(dry_run) if change.is_real]
+            for change in installer.uninstall(dry_run):
+                changes += [change] if change.is_real else []
         except UserError as error:
             outcome.faults.append(f"{label}: {error}")
-            continue
         outcome.changes += changes
         outcome.messages += (
             f"{label}: {verb} {installer.removed} from {paths.shown(c.path)}." for c in changes
@@ -81,6 +81,11 @@ def _others_have_hooks(settings: Settings, names: Sequence[str]) -> bool:
 def _remove_tasks(outcome: Outcome, verb: str, dry_run: bool) -> None:
     for root in task.projects():
         try:
+            if task.is_committed(root):
+                where = paths.shown(task.file_of(root))
+                how = "`agentgauge task remove` takes it out"
+                outcome.messages.append(f"Task: left the monitor in {where}, which git has. {how}.")
+                continue
             change = task.remove(root, for_good=False, dry_run=dry_run)
         except UserError as error:
             outcome.faults.append(str(error))

@@ -13,7 +13,8 @@ from agentgauge.model.errors import UserError
 from agentgauge.setup import edits, git, task_file
 from agentgauge.setup.edits import Change
 
-# `provided` by a hook, `added` by the user, `declined` by deleting it, or `skipped` for now.
+# `provided` by a hook, `added` by our command, `declined` by deleting it, or `skipped` for now,
+# as while the user has written a monitor task of their own.
 Status = Literal["provided", "added", "declined", "skipped"]
 
 
@@ -38,6 +39,13 @@ def projects() -> list[Path]:
     """Those that we have put a task in."""
     markers = (storage.load(file, Marker) for file in (paths.home() / places.TASKS).glob("*.json"))
     return sorted(Path(m.root) for m in markers if m and m.status in ("provided", "added"))
+
+
+def is_committed(root: Path) -> bool:
+    """Whether the project has taken the task into its repository."""
+    file = file_of(root)
+    with edits.explained(file):
+        return bool(task_file.programs(edits.read(file) or "")) and git.is_committed(file)
 
 
 def provide(folder: str) -> None:
@@ -89,15 +97,20 @@ def _may_have_task(root: Path) -> bool:
 def _provide(root: Path, status: Status) -> Status:
     file = file_of(root)
     with edits.explained(file):
-        present = bool(task_file.programs(edits.read(file) or ""))
-    if status != "skipped" and not present:
-        git.set_excluded(file, False)
-        return "declined"
+        text = edits.read(file) or ""
+        present = bool(task_file.programs(text))
+    # A file that a change of branch brought is not the user's word on our task.
     if git.is_tracked(file):
         git.set_excluded(file, False)
         return status
+    if status != "skipped" and not present:
+        git.set_excluded(file, False)
+        return "declined"
+    if status == "skipped" and present and not task_file.has_our_label(text):
+        git.set_excluded(file, False)
+        return status
     _put_in(root)
-    return ("added" if present else "provided") if status == "skipped" else status
+    return "provided" if status == "skipped" else status
 
 
 def _put_in(root: Path) -> Change:
@@ -108,7 +121,7 @@ def _put_in(root: Path) -> Change:
     try:
         return edits.put_in(file, task_file.add, task_file.strip)
     finally:
-        git.set_excluded(file, edits.is_all_ours(file, task_file.strip))
+        git.set_excluded(file, edits.is_all_ours(file, task_file.add, task_file.strip))
 
 
 def _record(root: Path, status: Status) -> None:

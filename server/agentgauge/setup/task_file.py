@@ -30,12 +30,16 @@ def programs(text: str) -> list[str]:
     return [_program(task) for _, task in _ours(Document(text))]
 
 
+def has_our_label(text: str) -> bool:
+    return any(task.get("label") == _LABEL for _, task in _ours(Document(text)))
+
+
 def add(text: str) -> str:
     """Adds the task, or mends one whose command has gone. All else of it is the user's."""
     document, task = Document(text), template()
     if ours := _ours(document):
         for number, present in ours:
-            if _runs_us(present) and not commands.exists(_program(present)):
+            if _runs_us(present) and _is_gone(_program(present)):
                 document = document.set(("tasks", number, "command"), task["command"])
         return document.text
     if not document.data:
@@ -67,6 +71,12 @@ def _ours(document: Document) -> list[tuple[int, dict[str, Any]]]:
 def _runs_us(task: dict[str, Any]) -> bool:
     monitors = isinstance(task.get("args"), list) and task["args"][:1] == ["monitor"]
     return monitors and PureWindowsPath(_program(task)).stem == "agentgauge"
+
+
+def _is_gone(program: str) -> bool:
+    """Only the editor can resolve a bare name, or a path with its variables."""
+    is_path = program.startswith("/") or PureWindowsPath(program).is_absolute()
+    return is_path and "${" not in program and not commands.exists(program)
 
 
 def _program(task: dict[str, Any]) -> str:

@@ -157,6 +157,9 @@ class Claude(Agent):
     def hook_table(self) -> HookTable:
         return hooks.table(self.root)
 
+    def hooks_disabled(self) -> str | None:
+        return hooks.disabled(self.root)
+
     def meaning(self, signal: Signal) -> list[Event]:
         return hooks.meaning(signal)
 

@@ -2,7 +2,11 @@
 
 from pathlib import Path
 
+from msgspec import Struct
+
+from agentgauge.agents.files import SideFile
 from agentgauge.agents.hooks import Hook, HookTable, Signal, usual_meaning
+from agentgauge.agents.records import decode_text
 from agentgauge.model.events import Activity, Event, Facts, Limit, RateLimits
 from agentgauge.model.times import plausible
 
@@ -19,8 +23,19 @@ _HOOKS = (
 _LIMIT_MINUTES = {"five_hour": 300, "seven_day": 10_080}
 
 
+class Switches(Struct, rename="camel"):
+    disable_all_hooks: bool | None = None
+
+
 def table(root: Path) -> HookTable:
     return HookTable(file=root / "settings.json", hooks=_HOOKS, has_status_line=True)
+
+
+def disabled(root: Path) -> str | None:
+    file = SideFile(root / "settings.json", lambda text: decode_text(text, Switches))
+    if file.value and file.value.disable_all_hooks:
+        return 'No hook runs while settings.json has "disableAllHooks": true.'
+    return None
 
 
 def meaning(signal: Signal) -> list[Event]:

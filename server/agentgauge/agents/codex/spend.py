@@ -16,6 +16,8 @@ _USUAL_KINDS = re.compile(rb'"t(?:oken_|urn_context)')
 _ALL_KINDS = re.compile(rb'"(?:token_|turn_context|event_msg|session_meta)')
 # A line's types follow its time and its ordinal, and only rate limits follow a count.
 _TYPE_END, _COUNT_END = 160, 800
+_TIMED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
+_COPY_SECONDS = 0.5
 
 
 class Payload(Struct):
@@ -47,6 +49,8 @@ class SpendParser(Parser):
     thread: str | None = None
     # Inside the turns that an old fork copied from its parent, under new times.
     replaying: bool = False
+    # While replaying turns whose ids tell no time, the time of the last line.
+    copied_at: float | None = None
     model: str | None = None
     total: Usage | None = None
     # The last record, until the count that repeats it has passed.
@@ -80,16 +84,25 @@ class SpendParser(Parser):
                 return self._record(line, payload)
             case "turn_context" | "task_started":
                 self.model = payload.model or self.model
-                self._enter(payload.turn_id)
+                self._enter(payload.turn_id, line)
             case "session_meta" if self.thread is None:
                 self.thread = payload.id
                 self.replaying = bool(payload.forked_from_id and not payload.history_base)
+                self.copied_at = from_iso(line.timestamp) if self.replaying else None
         return []
 
-    def _enter(self, turn: str | None) -> None:
+    def _enter(self, turn: str | None, line: Line) -> None:
         """Turn and thread ids both begin with their time, so a copied turn sorts below the fork."""
-        if self.replaying and turn and self.thread:
-            self.replaying = turn < self.thread
+        if self.replaying and turn and self.thread and _TIMED_ID.match(turn):
+            self.replaying, self.copied_at = turn < self.thread, None
+        elif self.replaying and (self.copied_at or turn or line.type == "event_msg"):
+            self.copied_at = from_iso(line.timestamp)
+
+    def _pace(self, line: Line) -> None:
+        """Without such ids, copies are told by their pace: a real request takes a while."""
+        if self.copied_at and (at := from_iso(line.timestamp)):
+            self.replaying = at - self.copied_at < _COPY_SECONDS
+            self.copied_at = at if self.replaying else None
 
     def _record(self, line: Line, record: Payload) -> list[Event]:
         if record.usage is None:
@@ -104,6 +117,7 @@ class SpendParser(Parser):
             return []
         total, usage = info.total_token_usage or Usage(), info.last_token_usage
         self.total = total
+        self._pace(line)
         recorded, self.recorded = self.recorded, None
         if usage is None or not usage.input_tokens or self.replaying:
             return []

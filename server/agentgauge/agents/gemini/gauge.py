@@ -40,7 +40,7 @@ class GaugeParser(RewindingParser):
         prompt, self.unconfirmed = self.unconfirmed, None
         events = self._prompt(prompt) if prompt and line.confirms_prompt else []
         if line.type in ("user", "gemini") and not line.is_reply:
-            events += self._history(line, len(record), at)
+            events += self._history(line, len(record.rstrip()), at)
         else:
             self.kept = None
             events += self._reply(line, at) if line.is_reply else self._other(line, at)
