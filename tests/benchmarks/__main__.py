@@ -5,10 +5,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import gauge, hook, opencode, usage, waste
+from tests.benchmarks import gauge, handoff, hook, opencode, usage, waste
 
 SUITES = {
-    suite.__name__.rpartition(".")[2]: suite.run for suite in (gauge, hook, opencode, usage, waste)
+    suite.__name__.rpartition(".")[2]: suite.run
+    for suite in (gauge, handoff, hook, opencode, usage, waste)
 }
 
 

@@ -3,7 +3,9 @@ import json
 import pytest
 
 from agentgauge.config.settings import Settings
-from agentgauge.waste import selection
+from agentgauge.live import selection
+from agentgauge.live.tracker import Tracker
+from agentgauge.waste.analysis import report_on
 from tests.support import product, recordings
 from tests.support.logs import ClaudeLog
 from tests.support.product import run
@@ -25,7 +27,7 @@ def rereading(name, project, text="x" * 8000, **options):
 @pytest.mark.parametrize("name", REREADS)
 def test_the_recorded_rereads(name, home):
     with recordings.playing(name, home):
-        findings = selection.report_on(selection.latest(Settings(), 1, None)).findings
+        findings = report_on(selection.latest(Tracker.listing(Settings()), 1, None)).findings
     (finding,) = [finding for finding in findings if finding.rule == "same-read"]
     assert len(finding.evidence) >= 2
 

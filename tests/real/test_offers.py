@@ -126,7 +126,8 @@ def test_hooks_are_offered_once_and_have_their_commands(editor, claude, codex, p
 
 def test_a_hook_gives_the_project_its_monitor(editor, claude, machine, project):
     machine.agentgauge("install")
-    editor.server.configure_user({"task.allowAutomaticTasks": "on"})
+    # The editor would start a task that appears in its first seconds.
+    editor.server.configure_user({"task.allowAutomaticTasks": "off"})
     editor.open(project)
     # A task from before the server's start is no news to it.
     windows = machine.home / ".agentgauge/run/windows"
@@ -148,6 +149,7 @@ def test_a_hook_gives_the_project_its_monitor(editor, claude, machine, project):
     expect_monitor_to_show(editor, "Fix the cart")
     assert monitors() == [offered]
 
+    editor.server.configure_user({"task.allowAutomaticTasks": "on"})
     editor.reload()
     # A page that is reloaded closes the offered terminal, but may not get to end its process.
     wait_for(lambda: monitors(besides=offered), "The task has not started.")

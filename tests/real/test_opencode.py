@@ -67,3 +67,8 @@ def test_a_turn_with_a_permission_prompt(major, tool, machine, project, api, tmu
     figures = [row["context"][name] for name in ("tokens", "window", "percent")]
     assert (figures, row["title"]) == ([42_150, 100_000, 42], "Demo title")
     terminal.wait_for("42%")
+
+    api.steps.append(Step(9000, 0, 9, text="I carry on."))
+    (successor := tmux()).run(f"{machine.server} handoff")
+    successor.wait_for("I carry on.")
+    assert "handoff from opencode" in json.dumps(api.requests[-2:])

@@ -5,9 +5,9 @@ import itertools
 import pytest
 
 from agentgauge.model.actions import Edit, Note, Poll, Read, Shell
+from agentgauge.model.commands import classify
 from agentgauge.model.events import Compaction, Prompt, Request, Rewind, ToolCall, ToolResult
 from agentgauge.waste.analysis import findings_in
-from agentgauge.waste.commands import classify
 from agentgauge.waste.timeline import Timeline
 
 BULK = "x" * 9000

@@ -12,6 +12,7 @@ export function registerCommands(context: Context): vscode.Disposable[] {
     "agentgauge.showSessions": () => showPicker(context),
     "agentgauge.openDashboard": () => context.dashboard.open(),
     "agentgauge.analyzeSession": () => context.dashboard.openFocus(),
+    "agentgauge.handOffSession": () => context.handoffs.run(),
     "agentgauge.openMonitor": () => openMonitor(),
     "agentgauge.installHooks": () => installHooks(context),
     "agentgauge.uninstallHooks": () => uninstallHooks(context),

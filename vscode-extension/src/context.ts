@@ -5,6 +5,7 @@ import * as settings from "./settings";
 import { Throttle } from "./throttle";
 import { showAlert } from "./ui/alerts";
 import { Dashboard } from "./ui/dashboard";
+import { Handoffs } from "./ui/handoff";
 import { offerHooks } from "./ui/hooks";
 import { reportingErrors, showFailure } from "./ui/messages";
 import { offerMonitor } from "./ui/monitor";
@@ -28,6 +29,7 @@ export class Context implements vscode.Disposable {
   readonly terminals = this.own(new Terminals());
   readonly server = this.own(new Server(this.log));
   readonly dashboard: Dashboard = this.own(new Dashboard(this));
+  readonly handoffs: Handoffs = this.own(new Handoffs(this));
   /** Fires when whatever shows sessions is out of date. */
   readonly onRedraw = this.redraw.event;
 

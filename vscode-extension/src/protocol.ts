@@ -12,6 +12,7 @@ export interface Requests {
   "agentgauge/sessions": { params: Record<string, never>; result: Snapshot };
   "agentgauge/setView": { params: View; result: Snapshot };
   "agentgauge/page": { params: Place; result: { html: string; refreshMs: number } };
+  "agentgauge/brief": { params: { session?: string }; result: Brief };
 }
 
 /** These go through `workspace/executeCommand`. The language client registers their names. */
@@ -21,6 +22,10 @@ export interface Commands {
   "agentgauge.addHooks": { argument: { agents: string[] }; result: Outcome };
   "agentgauge.removeHooks": { argument: { agents: string[] }; result: Outcome };
   "agentgauge.addFolder": { argument: { agent: string; folder: string }; result: Outcome };
+  "agentgauge.handOff": {
+    argument: { session: string; how: "start" | "arm"; to?: string; text?: string };
+    result: { message: string; command?: [string, ...string[]]; cwd?: string };
+  };
 }
 
 export interface Snapshot {
@@ -134,6 +139,13 @@ export type Destination = { message: string } & (
     }
   | { kind: "elsewhere" }
 );
+
+export interface Brief {
+  session: string;
+  text: string;
+  agents: { agent: string; label: string }[];
+  canArm: boolean;
+}
 
 export interface Place {
   view: "now" | "session" | "history" | "waste" | "agents";

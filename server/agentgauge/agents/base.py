@@ -122,6 +122,10 @@ class Agent(ABC):
     window_sizes: ClassVar[Sequence[int]] = ()
     # Arguments that mark a process of its program as one that nobody types into.
     unattended_words: ClassVar[Sequence[str]] = ()
+    # Tells the commands that it runs which session they belong to.
+    session_variable: ClassVar[str] = ""
+    # What comes before a first prompt, in an interactive session.
+    prompt_options: ClassVar[Sequence[str]] = ()
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -187,6 +191,9 @@ class Agent(ABC):
 
     @abstractmethod
     def resume_arguments(self, session: str) -> list[str] | None: ...
+
+    def start_arguments(self, prompt: str) -> list[str]:
+        return [*self.prompt_options, prompt]
 
     @classmethod
     def panel_command(cls, session: str) -> list[str] | None:

@@ -35,6 +35,8 @@ class HookTable(Struct, frozen=True, kw_only=True):
     timeout_unit: Literal["seconds", "milliseconds"] = "seconds"
     windows_shell: Literal["bash", "powershell"] = "bash"
     has_status_line: bool = False
+    # Where a Markdown file becomes a slash command.
+    command_folder: Path | None = None
     # What the user has to do before new hooks run.
     next_step: str | None = None
     # Said when a removal moves the user's own hooks up.
@@ -83,6 +85,7 @@ class Signal(Struct, frozen=True):
     tool_name: str | None = None
     context_window: Count | None = None
     rate_limits: object = None
+    pid: Count | None = None
 
     @property
     def session(self) -> str:

@@ -22,3 +22,8 @@ TIME_FIELD = "fired_at"
 INNER_FIELDS = (("context_window", "context_window_size"), ("model", "id"))
 # Their hooks run under a server that all terminals share, and carry the first one's variables.
 SHARED_SERVERS = ("codex", "opencode")
+# Names the agent's process, which is all that links the sessions on either side of a clear.
+PID_VARIABLES = {"claude": "CLAUDE_PID"}
+# These give the model what a hook prints at a prompt or a start, and tell a clear from a start.
+TAKE_CONTEXT = ("claude", "codex")
+PROMPT, START = "UserPromptSubmit", "SessionStart"

@@ -8,7 +8,7 @@ import sys
 import click
 
 from agentgauge import __version__
-from agentgauge.cli import monitor, output, setup, status, usage, waste
+from agentgauge.cli import handoff, monitor, output, setup, status, usage, waste
 from agentgauge.model.errors import UserError
 
 
@@ -30,6 +30,8 @@ def lsp() -> None:
         monitor.demo,
         usage.usage,
         waste.waste,
+        handoff.handoff,
+        handoff.recall,
         setup.install,
         setup.uninstall,
         setup.task_group,

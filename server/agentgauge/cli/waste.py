@@ -33,23 +33,25 @@ def waste(
     as_json: bool,
 ) -> None:
     """Find tokens that bought nothing, by default in this project's last session."""
+    from agentgauge.live import selection
     from agentgauge.live.scope import Scope, current_project
-    from agentgauge.waste import excerpts, selection
+    from agentgauge.live.tracker import Tracker
+    from agentgauge.waste import analysis, excerpts
 
     if sum(map(bool, (sessions, last, show))) > 1:
         raise click.UsageError("Give only one of SESSION, --last and --show.")
-    settings = output.load_settings()
+    tracker = Tracker.listing(output.load_settings())
     result: Report | Shown
     if show:
-        result = excerpts.show(settings, show)
+        result = excerpts.show(tracker, show)
         lines = _one(result)
     else:
         if sessions:
-            chosen = selection.named(settings, sessions)
+            chosen = selection.named(tracker, sessions)
         else:
             scope = None if all_projects else Scope([current_project()])
-            chosen = selection.latest(settings, last or 1, scope)
-        result = selection.report_on(chosen)
+            chosen = selection.latest(tracker, last or 1, scope)
+        result = analysis.report_on(chosen)
         lines = _ranked(result) if every and result.findings else _summary(result, all_projects)
     if as_json:
         output.print_json(result)

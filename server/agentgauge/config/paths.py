@@ -31,7 +31,7 @@ def shown(path: Path) -> str:
 
 
 def settings_file() -> Path:
-    return home() / "config.toml"
+    return home() / places.SETTINGS
 
 
 def bundled(folder: str) -> Path:

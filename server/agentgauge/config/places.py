@@ -5,6 +5,9 @@ import os
 VARIABLE = "AGENTGAUGE_HOME"
 SIGNALS = "signals"
 TASKS = "tasks"
+HANDOFFS = "handoffs"
+ARMED = os.path.join(HANDOFFS, "armed")
+SETTINGS = "config.toml"
 WINDOWS = os.path.join("run", "windows")
 LOG = "agentgauge.log"
 

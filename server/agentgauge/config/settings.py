@@ -46,10 +46,15 @@ class Task(Struct, frozen=True):
     enabled: bool = True
 
 
+class Handoff(Struct, frozen=True):
+    after_compaction: bool = False
+
+
 class Settings(Struct, frozen=True):
     thresholds: Thresholds = Thresholds()
     alerts: Alerts = Alerts()
     task: Task = Task()
+    handoff: Handoff = Handoff()
     windows: dict[str, int] = {}
     prices: dict[str, Price] = {}
     folders: dict[str, list[str]] = {}

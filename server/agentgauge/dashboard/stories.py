@@ -2,24 +2,25 @@
 
 import heapq
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Literal
 
 from msgspec import Struct
 
-from agentgauge.agents.base import Log
 from agentgauge.config import settings
+from agentgauge.handoff import links
 from agentgauge.history import child
+from agentgauge.live import selection
+from agentgauge.live.selection import Chosen
 from agentgauge.live.tracker import Tracker
 from agentgauge.live.trail import LONGEST_REACH
 from agentgauge.model import actions
 from agentgauge.model.digest import Digest
 from agentgauge.model.errors import UserError
-from agentgauge.model.events import Compaction, Event, Reading, ToolCall, ToolResult, Topic
+from agentgauge.model.events import Compaction, Reading, ToolCall, ToolResult, Topic
 from agentgauge.model.text import CHARACTERS_PER_TOKEN, headline
 from agentgauge.model.times import midnight
-from agentgauge.waste import selection
-from agentgauge.waste.analysis import Finding, Report
-from agentgauge.waste.selection import Chosen
+from agentgauge.waste.analysis import Finding, Report, report_on
 
 _COMPARED = 10
 _MOST_POINTS, _MOST_OUTPUTS, _MOST_MOMENTS = 600, 8, 12
@@ -43,10 +44,18 @@ class Output(Struct, order=True):
     subject: str
 
 
+class Relative(Struct):
+    id: str
+    # None where its log is gone.
+    title: str | None
+
+
 class Story(Struct):
     points: list[Point]
     outputs: list[Output]
     findings: list[Finding]
+    predecessor: Relative | None = None
+    successors: list[Relative] = []
 
 
 class Moment(Struct):
@@ -66,11 +75,12 @@ def story_of(session: str) -> Story:
     tracker = _tracker()
     if session not in tracker.known:
         return Story([], [], [])
+    chosen = selection.chosen(tracker, session)
     points: list[Point] = []
     outputs: dict[str, Output] = {}
     calls: dict[str, ToolCall] = {}
     compacted = False
-    for event in _events(tracker.known[session].log, {Topic.GAUGE, Topic.TALK}, None):
+    for event in chosen.events(Topic.GAUGE, Topic.TALK):
         match event:
             case Compaction():
                 compacted = True
@@ -87,36 +97,44 @@ def story_of(session: str) -> Story:
     largest = heapq.nlargest(
         _MOST_OUTPUTS, (output for output in outputs.values() if output.tokens)
     )
-    findings = selection.report_on([Chosen(session, None, tracker.known[session].log)]).findings
-    return Story(_thinned(points), largest, list(findings))
+    before = links.predecessor(tracker, chosen)
+    return Story(
+        _thinned(points),
+        largest,
+        list(report_on([chosen]).findings),
+        _relative(tracker, before) if before else None,
+        [_relative(tracker, key) for key in links.successors(tracker, chosen)],
+    )
+
+
+def _relative(tracker: Tracker, key: str) -> Relative:
+    known = key in tracker.known
+    return Relative(key, selection.chosen(tracker, key).title or key if known else None)
 
 
 def today() -> Today:
     day_began = midnight()
     # A fork repeats its parent's lines with their times.
     moments: dict[tuple[float, Kind], Moment] = {}
-    for key, known in _tracker().known.items():
-        if known.stamp.modified < day_began:
-            continue
-        digest = Digest()
-        try:
-            found = list(_turning_points(known.log, digest))
-        except UserError:
-            continue
-        title = digest.title(known.agent.presence(known.log.session, digest, known.log).title)
-        for at, kind in found if digest.parent is None else ():
-            if at >= day_began:
-                moments.setdefault((at, kind), Moment(at, kind, key, known.agent.label, title))
+    tracker = _tracker()
+    for key in [key for key, known in tracker.known.items() if known.stamp.modified >= day_began]:
+        one = selection.chosen(tracker, key)
+        with suppress(UserError):
+            for at, kind in _turning_points(one) if one.digest.parent is None else ():
+                if at >= day_began:
+                    moment = Moment(at, kind, key, one.agent.label, one.title)
+                    moments.setdefault((at, kind), moment)
     latest = heapq.nlargest(_MOST_MOMENTS, moments.values(), key=lambda moment: moment.at)
     return Today(sum(kind == "finished" for _, kind in moments), latest)
 
 
 def recent_waste() -> Report:
-    return selection.report_on(selection.latest(settings.load()[0], _COMPARED, scope=None))
+    return report_on(selection.latest(_tracker(), _COMPARED, scope=None))
 
 
-def _turning_points(log: Log, digest: Digest) -> Iterator[tuple[float, Kind]]:
-    for event in _events(log, {Topic.GAUGE}, LONGEST_REACH):
+def _turning_points(session: Chosen) -> Iterator[tuple[float, Kind]]:
+    digest = Digest()
+    for event in session.events(Topic.GAUGE, reach=LONGEST_REACH):
         was_busy = digest.activity is not None and digest.activity.state in ("working", "waiting")
         digest.fold([event])
         if event.at and isinstance(event, Compaction):
@@ -130,14 +148,6 @@ def _turning_points(log: Log, digest: Digest) -> Iterator[tuple[float, Kind]]:
 
 def _tracker() -> Tracker:
     return Tracker.listing(settings.load()[0])
-
-
-def _events(log: Log, topics: set[Topic], reach: int | None) -> Iterator[Event]:
-    try:
-        for batch in log.read(topics, reach=reach):
-            yield from batch.events
-    except OSError as error:
-        raise UserError(f"Cannot read {log.path}: {error.strerror}.") from None
 
 
 def _subject(call: ToolCall) -> str:

@@ -1,7 +1,7 @@
 """`agentgauge-hook AGENT [KIND [SESSION]]`.
 
-Whatever happens it exits 0, since 2 would discard the user's prompt, and it prints nothing, since
-that would go to the model.
+Whatever happens it exits 0, since 2 would discard the user's prompt, and it prints nothing but a
+brief, since that goes to the model.
 """
 
 import json
@@ -11,7 +11,7 @@ import time
 
 from agentgauge.agents import payloads
 from agentgauge.config import places
-from agentgauge.hook import signals, task
+from agentgauge.hook import briefs, signals, task
 
 PAYLOAD_LIMIT = 64 * 2**20
 KINDS = ("start", "pause", "end")
@@ -44,9 +44,12 @@ def _run(arguments: list[str], at: float) -> None:
         signal, fired = _kept(payload), payload.get(payloads.TIME_FIELD)
         if isinstance(fired, int | float) and at - _LONGEST_DELAY <= fired <= at + 1:
             at = fired
+        if (pid := os.environ.get(payloads.PID_VARIABLES.get(agent, ""), "")).isdecimal():
+            signal["pid"] = int(pid)
     else:
         raise ValueError(f"KIND must be one of {', '.join(KINDS)}")
     signals.append(agent, signal, at, unless_repeated=kind.startswith(STATUS_LINE))
+    briefs.deliver(agent, signal, at)
     if isinstance(cwd := signal.get("cwd"), str) and os.path.isabs(cwd):
         task.provide(cwd, trust_variables=agent not in payloads.SHARED_SERVERS)
 

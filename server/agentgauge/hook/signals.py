@@ -10,9 +10,12 @@ _KEPT_SECONDS = 14 * 86_400
 _REPEAT_SECONDS = 60
 
 
+def file_of(session: str) -> str:
+    return os.path.join(places.home(), places.SIGNALS, places.file_name(session) + ".jsonl")
+
+
 def append(agent: str, signal: dict[str, object], at: float, unless_repeated: bool) -> None:
-    folder = os.path.join(places.home(), places.SIGNALS)
-    path = os.path.join(folder, places.file_name(f"{agent}:{signal['session_id']}") + ".jsonl")
+    path = file_of(f"{agent}:{signal['session_id']}")
     fields = json.dumps({"agent": agent, **signal}, separators=(",", ":"))[1:]
     stamp = places.stamp(path)
     if stamp is None:

@@ -153,6 +153,12 @@ class Signals:
             self.heard[key] = new.over(old) if old else new
 
 
+def of(session: str) -> list[Signal]:
+    """One session's latest signals, in the order of their times."""
+    path = paths.home() / places.SIGNALS / f"{places.file_name(session)}.jsonl"
+    return sorted(_signals_in(str(path)), key=lambda signal: signal.at)
+
+
 def _signals_in(path: str) -> Iterator[Signal]:
     try:
         with open(path, "rb") as file:

@@ -7,7 +7,7 @@ import msgspec
 from lsprotocol import types
 from msgspec import UNSET, Struct, UnsetType
 
-from agentgauge.lsp import commands
+from agentgauge.lsp import commands, handoffs
 from agentgauge.lsp.server import GaugeServer, checked
 
 
@@ -29,6 +29,8 @@ def serve() -> None:
     server.feature("agentgauge/sessions")(_sessions)
     server.feature("agentgauge/setView")(_set_view)
     server.feature("agentgauge/page")(_page)
+    server.feature("agentgauge/brief")(handoffs.brief)
+    server.command("agentgauge.handOff")(handoffs.hand_off)
     server.command("agentgauge.addFolder")(commands.add_folder)
     server.command("agentgauge.locate")(commands.locate)
     server.command("agentgauge.hookStatus")(commands.hook_status)

@@ -24,6 +24,13 @@ def folder_name(path: str) -> str:
     return printable(re.split(r"[\\/]", path.rstrip("\\/"))[-1])
 
 
+def path_within(path: str, project: str) -> str:
+    """One spelling for each file: from the project, with forward slashes."""
+    inside = project.replace("\\", "/").rstrip("/") + "/"
+    plain = path.replace("\\", "/").removeprefix("./")
+    return plain.removeprefix(inside) if project else plain
+
+
 def short_count(count: int) -> str:
     """950, 9.5k, 139k, 1M, 1.25M."""
     if count < 1000:

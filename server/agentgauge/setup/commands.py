@@ -26,6 +26,11 @@ def stable_path(name: str) -> str:
     return own
 
 
+def short_form(name: str) -> str:
+    """One of our commands, for a POSIX shell with the PATH that we have."""
+    return name if shutil.which(name) else command_line(stable_path(name), "", "bash").strip()
+
+
 def command_line(program: str, arguments: str, shell: str, windows: bool = os.name == "nt") -> str:
     if not windows:
         return f"{shlex.quote(program)} {arguments}"

@@ -101,6 +101,16 @@ def take_out(path: Path, strip: Splice, dry_run: bool = False) -> Change:
         return change
 
 
+def delete(path: Path, dry_run: bool = False) -> Change:
+    """For a file that is wholly ours."""
+    change = take_out(path, lambda _: "", dry_run)
+    if not dry_run:
+        # With no receipt, as for a file that came with someone's dotfiles, it is only emptied.
+        with explained(path):
+            path.unlink(missing_ok=True)
+    return change._replace(after=None)
+
+
 def is_all_ours(path: Path, add: Splice, strip: Splice) -> bool:
     """Whether we made the file, and nobody has added to it."""
     if _receipt(path) is None:

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from agentgauge.agents import registry
 from agentgauge.agents.base import Agent
@@ -25,6 +26,10 @@ class HookInstaller(Installer):
     def __init__(self, agent: Agent, table: HookTable) -> None:
         super().__init__(agent, table.file, table.next_step)
         self.table = table
+
+    @property
+    def command_folder(self) -> Path | None:
+        return self.table.command_folder
 
     def is_installed(self) -> bool:
         return bool(self.installed())

@@ -60,6 +60,10 @@ class Installer(ABC):
     def uninstall(self, dry_run: bool = False) -> Iterable[Change]:
         """One file at a time, so that a fault in a later one leaves the earlier ones done."""
 
+    @property
+    def command_folder(self) -> Path | None:
+        return None
+
     def removal_warning(self) -> str | None:
         """What the user should hear if ours is removed now."""
         return None

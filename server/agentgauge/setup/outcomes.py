@@ -1,12 +1,13 @@
 """`install` and `uninstall` over several agents, told as what the user should hear."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from agentgauge.config import paths
 from agentgauge.config.settings import Settings
 from agentgauge.model.errors import UserError
-from agentgauge.setup import hooks, task
+from agentgauge.setup import hooks, slash_command, task
 from agentgauge.setup.edits import Change
 
 
@@ -18,51 +19,57 @@ class Outcome:
     faults: list[str] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
 
+    @contextmanager
+    def about(self, subject: str) -> Iterator[Callable[[str], None]]:
+        try:
+            yield lambda message: self.messages.append(f"{subject}: {message}")
+        except UserError as error:
+            self.faults.append(f"{subject}: {error}")
+
+    def note(self, say: Callable[[str], None], change: Change | None, deed: str) -> None:
+        if change and change.is_real:
+            self.changes.append(change)
+            say(f"{deed} {paths.shown(change.path)}.")
+
 
 def install(
     settings: Settings, names: Sequence[str], status_line: bool = False, dry_run: bool = False
 ) -> Outcome:
     outcome = Outcome()
+    verb = "would add" if dry_run else "added"
     found = hooks.require_found(hooks.installers(settings, names), names)
     if not found:
         outcome.messages.append("No agent was found. Start one once, then run this again.")
     for installer in found:
-        label = installer.agent.label
-        try:
+        with outcome.about(installer.agent.label) as say:
             change = installer.install(status_line, dry_run)
-        except UserError as error:
-            outcome.faults.append(f"{label}: {error}")
-            continue
-        file = paths.shown(change.path)
-        if not change.is_real:
-            outcome.messages.append(f"{label}: {installer.present} already in {file}.")
-            continue
-        outcome.changes.append(change)
-        verb = "would add" if dry_run else "added"
-        outcome.messages.append(f"{label}: {verb} {installer.added} to {file}.")
-        if not dry_run and (step := installer.agent.hooks_disabled() or installer.next_step):
-            outcome.messages.append(f"{label}: {step}")
+            if not change.is_real:
+                say(f"{installer.present} already in {paths.shown(change.path)}.")
+            outcome.note(say, change, f"{verb} {installer.added} to")
+            step = installer.agent.hooks_disabled() or installer.next_step
+            if step and change.is_real and not dry_run:
+                say(step)
+            if folder := installer.command_folder:
+                command = slash_command.install(folder, dry_run)
+                outcome.note(say, command, f"{verb} /handoff as")
+                if command is None:
+                    say("you have a /handoff command of your own, so ours was left out.")
     return outcome
 
 
 def uninstall(settings: Settings, names: Sequence[str], dry_run: bool = False) -> Outcome:
     outcome = Outcome()
     verb = "would remove" if dry_run else "removed"
-    chosen = hooks.installers(settings, names)
-    for installer in chosen:
-        label, changes = installer.agent.label, []
-        warning = installer.removal_warning()
-        try:
+    for installer in hooks.installers(settings, names):
+        with outcome.about(installer.agent.label) as say:
+            warning = installer.removal_warning()
             for change in installer.uninstall(dry_run):
-                changes += [change] if change.is_real else []
-        except UserError as error:
-            outcome.faults.append(f"{label}: {error}")
-        outcome.changes += changes
-        outcome.messages += (
-            f"{label}: {verb} {installer.removed} from {paths.shown(c.path)}." for c in changes
-        )
-        if warning:
-            outcome.messages.append(f"{label}: {warning}")
+                outcome.note(say, change, f"{verb} {installer.removed} from")
+            if warning:
+                say(warning)
+        if folder := installer.command_folder:
+            with outcome.about(installer.agent.label) as say:
+                outcome.note(say, slash_command.uninstall(folder, dry_run), verb)
     if not names or not _others_have_hooks(settings, names):
         _remove_tasks(outcome, verb, dry_run)
     if not outcome.messages and not outcome.faults:
@@ -80,16 +87,10 @@ def _others_have_hooks(settings: Settings, names: Sequence[str]) -> bool:
 
 def _remove_tasks(outcome: Outcome, verb: str, dry_run: bool) -> None:
     for root in task.projects():
-        try:
+        with outcome.about("Task") as say:
             if task.is_committed(root):
                 where = paths.shown(task.file_of(root))
-                how = "`agentgauge task remove` takes it out"
-                outcome.messages.append(f"Task: left the monitor in {where}, which git has. {how}.")
-                continue
-            change = task.remove(root, for_good=False, dry_run=dry_run)
-        except UserError as error:
-            outcome.faults.append(str(error))
-            continue
-        if change.is_real:
-            outcome.changes.append(change)
-            outcome.messages.append(f"Task: {verb} the monitor from {paths.shown(change.path)}.")
+                say(f"left the monitor in {where}, which git has. See `agentgauge task remove`.")
+            else:
+                change = task.remove(root, for_good=False, dry_run=dry_run)
+                outcome.note(say, change, f"{verb} the monitor from")

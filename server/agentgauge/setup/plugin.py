@@ -61,14 +61,7 @@ class PluginInstaller(Installer):
         return edits.put_in(self.file, lambda _: text, _strip, dry_run)
 
     def uninstall(self, dry_run: bool = False) -> list[Change]:
-        if not self.is_installed():
-            return []
-        change = edits.take_out(self.file, _strip, dry_run)
-        if not dry_run:
-            # With no receipt, as for a file that came with someone's dotfiles, it is only emptied.
-            with edits.explained(self.file):
-                self.file.unlink(missing_ok=True)
-        return [change._replace(after=None)]
+        return [edits.delete(self.file, dry_run)] if self.is_installed() else []
 
     def _program(self) -> str | None:
         return super()._program() or shutil.which(self._plugin.usual_program)

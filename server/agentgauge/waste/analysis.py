@@ -3,8 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 
-from agentgauge.agents.base import Log
-from agentgauge.model.errors import UserError
+from agentgauge.live.selection import Chosen
 from agentgauge.model.events import Topic
 from agentgauge.model.session import Wire
 from agentgauge.model.text import headline
@@ -61,18 +60,18 @@ class Report(Wire, frozen=True, kw_only=True):
     recurring: tuple[Pattern, ...]
 
 
-def analyse(session: str, title: str | None, log: Log) -> tuple[SessionSummary, list[Finding]]:
-    timeline = Timeline()
-    try:
-        for batch in log.read(set(Topic)):
-            timeline.fold(batch.events)
-    except OSError as error:
-        raise UserError(f"Cannot read {log.path}: {error.strerror}.") from None
+def report_on(sessions: Iterable[Chosen]) -> Report:
+    return _report(map(_analyse, sessions))
+
+
+def _analyse(chosen: Chosen) -> tuple[SessionSummary, list[Finding]]:
+    session, timeline = chosen.id, Timeline()
+    timeline.fold(chosen.events(*Topic))
     findings = [f for stretch in timeline.stretches for f in findings_in(session, stretch)]
     requests = [request for stretch in timeline.stretches for _, request in stretch.requests]
     summary = SessionSummary(
         id=session,
-        title=title,
+        title=chosen.title,
         turns=timeline.turn,
         calls=sum(len(stretch.calls) for stretch in timeline.stretches),
         sent_tokens=sum(r.input + r.cache_read + r.cache_write for r in requests),
@@ -117,7 +116,7 @@ def _finding(session: str, rule: Rule, hit: Hit, own: list[Call], requests: int)
     )
 
 
-def report(results: Iterable[tuple[SessionSummary, list[Finding]]]) -> Report:
+def _report(results: Iterable[tuple[SessionSummary, list[Finding]]]) -> Report:
     """Sessions stay in the order given: their tasks differ, so their sizes are no ranking."""
     summaries: list[SessionSummary] = []
     by_evidence: dict[object, Finding] = {}

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from agentgauge.agents.base import Log
-from agentgauge.config.settings import Settings
+from agentgauge.live import selection
+from agentgauge.live.selection import Chosen
+from agentgauge.live.tracker import Tracker
 from agentgauge.model.errors import UserError
-from agentgauge.model.events import Event, Prompt, ToolCall, ToolResult, Topic
+from agentgauge.model.events import Prompt, ToolCall, ToolResult, Topic
 from agentgauge.model.session import Wire
 from agentgauge.model.text import CHARACTERS_PER_TOKEN, headline
-from agentgauge.waste import selection
-from agentgauge.waste.analysis import Finding
+from agentgauge.waste.analysis import Finding, report_on
 
 _MOST_CALLS, _LINES, _PROMPT_LINES = 6, 3, 4
 
@@ -33,12 +33,12 @@ class Shown(Wire, frozen=True, kw_only=True):
     calls: tuple[Excerpt, ...]
 
 
-def show(settings: Settings, finding_id: str) -> Shown:
+def show(tracker: Tracker, finding_id: str) -> Shown:
     session, _, mark = finding_id.strip().rpartition(".")
     if not session:
         raise UserError(f"{finding_id!r} is not a finding's id, such as c3b8e2be.5f01a9.")
-    (chosen,) = selection.named(settings, [session])
-    found = [f for f in selection.report_on([chosen]).findings if f.id.endswith(f".{mark}")]
+    (chosen,) = selection.named(tracker, [session])
+    found = [f for f in report_on([chosen]).findings if f.id.endswith(f".{mark}")]
     if not found:
         raise UserError(f"{chosen.id} has no finding {mark}.")
     finding = found[0]
@@ -46,7 +46,7 @@ def show(settings: Settings, finding_id: str) -> Shown:
     request: tuple[str, ...] = ()
     calls: list[Excerpt] = []
     before: Excerpt | None = None
-    for turn, event in _turns(chosen.log, wanted):
+    for turn, event in _turns(chosen, wanted):
         if isinstance(event, Prompt):
             request = (
                 _first_lines(event.text, _PROMPT_LINES)
@@ -66,10 +66,9 @@ def show(settings: Settings, finding_id: str) -> Shown:
     return Shown(finding=finding, request=request, calls=tuple(calls))
 
 
-def _turns(log: Log, wanted: set[str]) -> Iterator[tuple[int, Prompt | Excerpt]]:
+def _turns(chosen: Chosen, wanted: set[str]) -> Iterator[tuple[int, Prompt | Excerpt]]:
     turn, unanswered = 0, dict[str, ToolCall]()
-    events: Iterator[Event] = (event for batch in log.read({Topic.TALK}) for event in batch.events)
-    for event in events:
+    for event in chosen.events(Topic.TALK):
         if isinstance(event, Prompt):
             yield (turn := turn + 1), event
         elif isinstance(event, ToolCall):

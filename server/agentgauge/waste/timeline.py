@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from agentgauge.model import actions
+from agentgauge.model import actions, commands
 from agentgauge.model.events import (
     Compaction,
     Event,
@@ -16,8 +16,7 @@ from agentgauge.model.events import (
     ToolCall,
     ToolResult,
 )
-from agentgauge.model.text import CHARACTERS_PER_TOKEN
-from agentgauge.waste import commands
+from agentgauge.model.text import CHARACTERS_PER_TOKEN, path_within
 
 Purpose = commands.Purpose | Literal["edit", "poll", "note"]
 
@@ -156,10 +155,7 @@ class Timeline:
         return "other", call.name, (), False
 
     def _path(self, path: str) -> str:
-        """One spelling for each file: from the project, with forward slashes."""
-        inside = self._project.replace("\\", "/").rstrip("/") + "/"
-        plain = path.replace("\\", "/").removeprefix("./")
-        return plain.removeprefix(inside) if self._project else plain
+        return path_within(path, self._project)
 
 
 def _vendored(text: str) -> tuple[str, int] | None:

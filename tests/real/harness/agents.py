@@ -48,6 +48,10 @@ class Agent(ABC):
         """The sessions that the API has answered, oldest first."""
 
     @abstractmethod
+    def requests(self):
+        """The text of each request of a conversation, oldest first."""
+
+    @abstractmethod
     def close(self): ...
 
     def start(self, terminal, arguments=None):
@@ -198,6 +202,11 @@ class Claude(Agent):
     def session_ids(self):
         return list(dict.fromkeys(e["session"] for e in self.api.log if e["kind"] == "main"))
 
+    def requests(self):
+        return [
+            _text_in(e["request"]["messages"]) for e in self.api.log if e["request"].get("tools")
+        ]
+
     def pid_of(self, session):
         def find():
             entries = map(read_json, self.machine.home.glob(".claude/sessions/*.json"))
@@ -272,6 +281,10 @@ class Codex(Agent):
             dict.fromkeys(e["thread"] for e in self.api.served if e["cue"] in self.api.script)
         )
 
+    def requests(self):
+        bodies = (entry["body"] for entry in self.api.requests)
+        return [_text_in(body["input"]) for body in bodies if "format" not in body.get("text", {})]
+
     def pid_of(self, session):
         """The process that holds the session's writer lock."""
         lock = f"{session}.lock"
@@ -288,6 +301,12 @@ class Codex(Agent):
             socket = link.resolve()
             socket.unlink(missing_ok=True)
             socket.with_suffix(".lock").unlink(missing_ok=True)
+
+
+def _text_in(value):
+    if isinstance(value, dict | list):
+        return "\n".join(map(_text_in, value.values() if isinstance(value, dict) else value))
+    return str(value)
 
 
 def _codex_reply(item, tokens, hold=None):

@@ -13,6 +13,7 @@ export function actionsFor({ id, logPath }: Session): Action[] {
   const place = { view: "session", session: id } as const;
   actions.push(action("graph-line", "Analyze Session", ({ dashboard }) => dashboard.open(place)));
   if (logPath) {
+    actions.push(action("arrow-swap", "Hand Off Session", ({ handoffs }) => handoffs.open(id)));
     const open = () => vscode.commands.executeCommand("vscode.open", vscode.Uri.file(logPath));
     actions.push(action("go-to-file", "Open Log", open));
   }

@@ -1,8 +1,10 @@
 import type { Context } from "../context";
 import type { Alert } from "../protocol";
 import { goToSession } from "./goTo";
-import { offer, type Severity } from "./messages";
+import { choose, type Severity } from "./messages";
 
+const GO = "Go to Session";
+const HAND_OFF = "Hand Off Session";
 const SEVERITIES: Readonly<Partial<Record<Alert["kind"], Severity>>> = {
   failed: "error",
   critical: "warning",
@@ -12,7 +14,11 @@ export async function showAlert(
   context: Context,
   { kind, session, message }: Alert,
 ): Promise<void> {
-  if (await offer(SEVERITIES[kind] ?? "information", message, "Go to Session")) {
+  const more = kind === "critical" ? [HAND_OFF] : [];
+  const choice = await choose(SEVERITIES[kind] ?? "information", message, GO, ...more);
+  if (choice === GO) {
     await goToSession(context, session);
+  } else if (choice === HAND_OFF) {
+    await context.handoffs.open(session);
   }
 }

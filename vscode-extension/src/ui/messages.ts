@@ -17,12 +17,20 @@ export async function offer(
   message: string,
   ...buttons: [string, ...string[]]
 ): Promise<boolean> {
+  return (await choose(severity, message, ...buttons)) === buttons[0];
+}
+
+export async function choose(
+  severity: Severity,
+  message: string,
+  ...buttons: string[]
+): Promise<string | undefined> {
   const show = {
     information: vscode.window.showInformationMessage,
     warning: vscode.window.showWarningMessage,
     error: vscode.window.showErrorMessage,
   }[severity];
-  return (await show(asMessage(message), ...buttons)) === buttons[0];
+  return show(asMessage(message), ...buttons);
 }
 
 export function showServerMessage({ type, message }: ShowMessageParams): void {

@@ -63,6 +63,7 @@ class Claude(Agent):
     program = "claude"
     window_sizes = (windows.SMALL, windows.LARGE)
     unattended_words = ("-p", "--print", "mcp")
+    session_variable = "CLAUDE_CODE_SESSION_ID"
 
     def __init__(self, root: Path) -> None:
         super().__init__(root)

@@ -28,7 +28,12 @@ class Switches(Struct, rename="camel"):
 
 
 def table(root: Path) -> HookTable:
-    return HookTable(file=root / "settings.json", hooks=_HOOKS, has_status_line=True)
+    return HookTable(
+        file=root / "settings.json",
+        hooks=_HOOKS,
+        has_status_line=True,
+        command_folder=root / "commands",
+    )
 
 
 def disabled(root: Path) -> str | None:

@@ -39,6 +39,7 @@ class Codex(Agent):
     label = "Codex"
     program = "codex"
     unattended_words = ("app-server", "exec", "mcp-server")
+    session_variable = "CODEX_THREAD_ID"
 
     def __init__(self, root: Path) -> None:
         super().__init__(root)

@@ -25,6 +25,7 @@ class Gemini(Agent):
     label = "Gemini"
     program = "gemini"
     unattended_words = ("-p", "--prompt", "--acp", "--experimental-acp", "mcp")
+    prompt_options = ("--prompt-interactive",)
 
     def __init__(self, root: Path) -> None:
         super().__init__(root)

@@ -103,7 +103,9 @@ class GaugeParser(RewindingParser):
         if line.start_time:
             began = from_iso(line.start_time)
             events.append(Facts(began, project=self.project, parent=self.parent))
-        if summary := line.changes.summary if line.changes else line.summary:
+        summary = line.changes.summary if line.changes else line.summary
+        # A subagent's summary is its answer.
+        if summary and not self.parent:
             events.append(Title(None, headline(summary), "agent"))
         if line.rewind_to:
             events += self.rewind(line.rewind_to)

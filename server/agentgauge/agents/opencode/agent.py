@@ -29,6 +29,7 @@ class Opencode(Agent):
     label = "opencode"
     program = "opencode"
     unattended_words = ("run", "serve", "service", "acp", "web")
+    prompt_options = ("--prompt",)
 
     def __init__(self, root: Path) -> None:
         super().__init__(root)

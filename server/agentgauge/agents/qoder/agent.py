@@ -38,6 +38,7 @@ class Qoder(Agent):
     label = "Qoder"
     program = "qodercli"
     unattended_words = ("-p", "--print", "mcp")
+    prompt_options = ("--prompt-interactive",)
 
     def __init__(self, root: Path) -> None:
         super().__init__(root)

@@ -60,6 +60,8 @@ class Qwen(Agent):
     label = "Qwen"
     program = "qwen"
     unattended_words = ("-p", "--prompt", "--acp", "mcp", "serve")
+    prompt_options = ("--prompt-interactive",)
+    session_variable = "QWEN_CODE_SESSION_ID"
 
     def __init__(self, root: Path) -> None:
         super().__init__(root)

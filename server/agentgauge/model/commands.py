@@ -72,20 +72,37 @@ class Command(NamedTuple):
 @lru_cache(maxsize=4096)
 def classify(command: str) -> Command:
     """A chain is as strong as its strongest link."""
-    stages: list[tuple[bool, list[str]]] = [(False, [])]
-    for word in _WORD.findall(_HARMLESS_REDIRECT.sub(" ", command).replace("\n", " ; ")):
-        if word in (">", ">>", "<<"):
-            return Command("other")
-        if word in ("&&", "||", ";", "|"):
-            stages.append((word == "|", []))
-        elif word != "<" and ">&" not in word:
-            stages[-1][1].append(word.strip("'\""))
-    found = [one for piped, words in stages if (one := _stage(_program_first(words), piped))]
+    if (stages := _stages(command)) is None:
+        return Command("other")
+    found = [one for piped, words in stages if (one := _stage(words, piped))]
     if not found:
         return Command("status")
     strongest = min(found, key=lambda one: _STRENGTH.index(one.purpose))
     paths = tuple(path for one in found if one.purpose == strongest.purpose for path in one.paths)
     return strongest._replace(paths=paths)
+
+
+@lru_cache(maxsize=64)
+def verbs(command: str) -> frozenset[tuple[str, ...]]:
+    """The first two words of each part that does more than look, such as `git commit`."""
+    return frozenset(
+        tuple(words[:2])
+        for piped, words in _stages(command.partition("<<")[0]) or ()
+        if (one := _stage(words, piped)) and one.purpose not in ("read", "search", "status")
+    )
+
+
+def _stages(command: str) -> list[tuple[bool, list[str]]] | None:
+    """Each program with its arguments, and whether a pipe feeds it. None with a redirection."""
+    stages: list[tuple[bool, list[str]]] = [(False, [])]
+    for word in _WORD.findall(_HARMLESS_REDIRECT.sub(" ", command).replace("\n", " ; ")):
+        if word in (">", ">>", "<<"):
+            return None
+        if word in ("&&", "||", ";", "|"):
+            stages.append((word == "|", []))
+        elif word != "<" and ">&" not in word:
+            stages[-1][1].append(word.strip("'\""))
+    return [(piped, _program_first(words)) for piped, words in stages]
 
 
 def _program_first(words: list[str]) -> list[str]:

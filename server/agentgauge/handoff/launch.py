@@ -1,0 +1,56 @@
+"""How a fresh session is started with a brief as its first prompt."""
+
+import os
+import shutil
+from typing import NamedTuple
+
+from agentgauge.agents.base import Agent
+from agentgauge.handoff import links
+from agentgauge.handoff.text import size
+from agentgauge.live.selection import Chosen
+from agentgauge.live.tracker import Tracker
+from agentgauge.model.errors import UserError
+
+# Windows takes a command line of 32,767 characters.
+_LONGEST_ARGUMENT = 30_000
+
+
+class Launch(NamedTuple):
+    command: list[str]
+    folder: str
+    environment: dict[str, str]
+
+
+def available(tracker: Tracker, session: Chosen) -> list[Agent]:
+    """One of each agent that is on PATH, the session's own first."""
+    by_name = {agent.name: agent for agent in [*reversed(tracker.agents), session.agent]}
+    found = [agent for agent in reversed(by_name.values()) if shutil.which(agent.program)]
+    return sorted(found, key=lambda agent: agent is not session.agent)
+
+
+def successor(tracker: Tracker, session: Chosen, name: str | None) -> Agent:
+    """Raises UserError unless it can be started in the session's folder."""
+    name = name or session.agent.name
+    agent = next((one for one in available(tracker, session) if one.name == name), None)
+    if agent is None:
+        program = next(one.program for one in tracker.agents if one.name == name)
+        raise UserError(f"{program} is not on PATH. Choose another with --to, or use --print.")
+    if not os.path.isdir(folder := session.digest.project or ""):
+        raise UserError(f"The session's folder ({folder or 'unknown'}) is gone. Use --print.")
+    return agent
+
+
+def prepare(tracker: Tracker, session: Chosen, agent: Agent, text: str) -> Launch:
+    program, file = shutil.which(agent.program) or agent.program, links.save_brief(session.id, text)
+    # cmd.exe parses the arguments of a batch file, and a leading dash would pass for an option.
+    if (
+        program.lower().endswith((".cmd", ".bat"))
+        or size(text) > _LONGEST_ARGUMENT
+        or text.startswith("-")
+    ):
+        text = f"Read {file} and carry on. It is the brief of your own work in progress."
+    # With these, it would take itself for a part of the session that we may be running in.
+    marks = {one.session_variable for one in tracker.agents}
+    environment = {name: value for name, value in os.environ.items() if name not in marks}
+    command = [program, *agent.start_arguments(text)]
+    return Launch(command, session.digest.project or "", environment | dict(agent.environment()))

@@ -1,0 +1,92 @@
+"""The fixed words of a brief, and how to read one back.
+
+A successor's own brief takes the goal, the instructions, the plan and the files from the one that
+it was given. So they pass down any number of handoffs, with the user's edits, even where the
+earlier logs are gone. Briefs stay in logs for good, so these words must not change.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+from agentgauge.model.events import Step
+
+LATEST = "## Latest exchange"
+UNFINISHED = "## What you had done in that turn"
+GOAL = "## Original goal"
+INSTRUCTIONS = "## The user's later instructions, oldest first"
+PLAN = "## Open plan items"
+FILES = "## Files you changed"
+FAILURE = "## Last failing command"
+RECALL = "## The rest"
+END = "(End of the brief.)"
+
+USER, YOU, DATA = ">", ":", "|"
+OPEN_ITEM, ITEM, DELETED = "- [ ] ", "- ", " (deleted)"
+GOAL_IS_LATEST = "The request above."
+
+_TITLE = re.compile(r"^Continue: .*\[handoff from (\S+)(?:\]|$)", re.MULTILINE)
+_RECALL_COMMAND = re.compile(r" recall (\w+:\S+) --search ")
+_LABEL = re.compile(r"Turn \d+|Earlier session|The user|You")
+
+
+def title(subject: str, short_id: str) -> str:
+    return f"Continue: {subject} [handoff from {short_id}]"
+
+
+def origin(text: str) -> str | None:
+    """The start of the id of the session that a prompt, or its headline, carries on from."""
+    match = _TITLE.search(text[:2000])
+    return match[1] if match else None
+
+
+@dataclass
+class Legacy:
+    predecessor: str
+    goal: str = ""
+    # The oldest first. What the user had last asked is among them, as is what they added.
+    instructions: list[str] = field(default_factory=list)
+    plan: tuple[Step, ...] = ()
+    files: dict[str, bool] = field(default_factory=dict)
+
+
+def read(text: str) -> Legacy | None:
+    """None unless the text holds a brief."""
+    if (match := _TITLE.search(text[:2000])) is None:
+        return None
+    body, _, after = text[match.end() :].partition(f"\n{END}")
+    parts = re.split(r"^(## .*?)\s*$", body, flags=re.MULTILINE)
+    sections = dict(zip(parts[1::2], (part.split("\n") for part in parts[2::2]), strict=True))
+    latest = _said(sections.get(LATEST, []))
+    goal = [said for said in _said(sections.get(GOAL, [])) if said != GOAL_IS_LATEST] or latest[:1]
+    added = [text[: match.start()].strip(), after.strip()]
+    said = [*goal[1:], *_said(sections.get(INSTRUCTIONS, [])), *latest, *added]
+    whole = _RECALL_COMMAND.search("\n".join(sections.get(RECALL, [])))
+    files = _items(sections.get(FILES, []), ITEM)
+    return Legacy(
+        predecessor=whole[1] if whole else match[1],
+        goal=goal[0] if goal else "",
+        instructions=[one for one in said if one and [one] != goal[:1]],
+        plan=tuple(Step(step, False) for step in _items(sections.get(PLAN, []), OPEN_ITEM)),
+        files={name.removesuffix(DELETED): name.endswith(DELETED) for name in reversed(files)},
+    )
+
+
+def _said(lines: list[str]) -> list[str]:
+    """The quotations of the user, and any plain lines that they wrote among them."""
+    blocks: list[list[str]] = [[]]
+    for line in map(str.rstrip, lines):
+        if line.startswith(USER):
+            blocks[-1].append(line[len(USER) :].removeprefix(" "))
+        elif line and not line.startswith((YOU, DATA)) and not _is_label(line):
+            blocks += [[line], []]
+        else:
+            blocks.append([])
+    return ["\n".join(block) for block in blocks if block]
+
+
+def _is_label(line: str) -> bool:
+    return line.endswith(":") and bool(_LABEL.match(line))
+
+
+def _items(lines: list[str], mark: str) -> list[str]:
+    return [line.removeprefix(mark).strip() for line in lines if line.startswith(mark)]

@@ -1,0 +1,141 @@
+"""What a successor needs to know of a conversation, gathered in one pass."""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from agentgauge.handoff.text import ends
+from agentgauge.handoff.turns import numbered
+from agentgauge.model import actions, commands
+from agentgauge.model.events import Event, Plan, Prompt, Reply, Rewind, Step, ToolCall, ToolResult
+from agentgauge.model.text import path_within
+
+# In characters. No brief could hold more of one text, though a prompt may itself be a brief.
+_LONGEST_PROMPT, _LONGEST_REPLY, _LONGEST_OUTPUT = 24_000, 6000, 3000
+# Of a longer session, the turns between the first and these last ones keep only their start.
+_WHOLE_TURNS, _OLD_PROMPT = 200, 600
+_MOST_DEEDS = 30
+# The request to hand off is no part of the work.
+_OUR_COMMAND = "/handoff"
+
+
+class Failure(NamedTuple):
+    call: str
+    command: str
+    output: str
+    # A later call that ran the same programs in another way, and passed.
+    outdone_by: str | None = None
+
+
+class Deed(NamedTuple):
+    name: str
+    call: ToolCall
+    # None until its result has come.
+    failed: bool | None
+
+
+@dataclass(slots=True)
+class Turn:
+    """The plan and the failure are as they stood at its end, which a rewind brings back."""
+
+    number: int
+    key: str
+    prompt: str
+    mid_turn: bool = False
+    reply: str = ""
+    # Whether the last thing in it is a reply.
+    answered: bool = False
+    plan: tuple[Step, ...] | None = None
+    planned_in: int = 0
+    failure: Failure | None = None
+
+
+@dataclass
+class Notes:
+    project: str
+    turns: list[Turn] = field(default_factory=list)
+    # Each changed file, the latest last, with whether it was deleted.
+    files: dict[str, bool] = field(default_factory=dict)
+    # The last calls since the user last began a turn.
+    deeds: deque[Deed] = field(default_factory=lambda: deque(maxlen=_MOST_DEEDS))
+
+
+def gather(events: Iterable[Event], project: str) -> Notes:
+    notes, unanswered = Notes(project), dict[str, ToolCall]()
+    turn: Turn | None = None
+    for number, name, event in numbered(events):
+        if isinstance(event, Prompt):
+            turn = _begin(notes, number, event)
+        elif isinstance(event, Rewind):
+            _rewind(notes, event.prompt)
+        elif turn is None:
+            continue
+        elif isinstance(event, ToolCall):
+            if unanswered.get(event.key) is None:
+                notes.deeds.append(Deed(name, event, None))
+            unanswered[event.key], turn.answered = event, False
+        elif isinstance(event, ToolResult) and (call := unanswered.pop(event.key, None)):
+            _conclude(notes, turn, Deed(name, call, event.failed), event)
+        elif isinstance(event, Reply) and event.text.strip():
+            turn.reply, turn.answered = ends(event.text, _LONGEST_REPLY), True
+        elif isinstance(event, Plan):
+            turn.plan, turn.planned_in = event.steps, number
+    return notes
+
+
+def _begin(notes: Notes, number: int, prompt: Prompt) -> Turn | None:
+    if prompt.text.strip() == _OUR_COMMAND:
+        return None
+    turn = Turn(number, prompt.key, ends(prompt.text.strip(), _LONGEST_PROMPT), prompt.mid_turn)
+    if notes.turns:
+        last = notes.turns[-1]
+        turn.plan, turn.planned_in, turn.failure = last.plan, last.planned_in, last.failure
+    if len(notes.turns) > _WHOLE_TURNS:
+        old = notes.turns[-_WHOLE_TURNS]
+        old.prompt, old.reply = ends(old.prompt, _OLD_PROMPT), ""
+    if not prompt.mid_turn:
+        notes.deeds.clear()
+    notes.turns.append(turn)
+    return turn
+
+
+def _rewind(notes: Notes, prompt: str) -> None:
+    """The files stay listed: a rewind need not have restored them."""
+    for place in reversed(range(len(notes.turns))):
+        if notes.turns[place].key == prompt:
+            del notes.turns[place:]
+            notes.deeds.clear()
+            return
+
+
+def _conclude(notes: Notes, turn: Turn, deed: Deed, result: ToolResult) -> None:
+    for place in reversed(range(len(notes.deeds))):
+        if notes.deeds[place].name == deed.name:
+            notes.deeds[place] = deed
+            break
+    lines = []
+    for action in deed.call.actions:
+        if isinstance(action, actions.Shell):
+            lines.append(action.command)
+        elif isinstance(action, actions.Edit) and not result.failed:
+            path = path_within(action.path, notes.project)
+            notes.files.pop(path, None)
+            notes.files[path] = action.new is None
+    if lines and (result.failed or turn.failure):
+        turn.failure = _failure_after(turn.failure, deed.name, " ; ".join(lines), result)
+
+
+def _failure_after(old: Failure | None, name: str, line: str, result: ToolResult) -> Failure | None:
+    command = commands.classify(line)
+    if result.failed:
+        # A search that finds nothing has not gone wrong.
+        looks = command.purpose in ("read", "search", "status")
+        keeps = looks and (old or not result.text.strip() or command.purpose == "search")
+        return old if keeps else Failure(name, line, ends(result.text, _LONGEST_OUTPUT))
+    if old is None or line == old.command:
+        return None
+    if command.whole_suite and commands.classify(old.command).purpose == "test":
+        return None
+    is_similar = commands.verbs(line) & commands.verbs(old.command)
+    return old._replace(outdone_by=name) if is_similar else old

@@ -1,0 +1,169 @@
+"""Reads back what a brief left out, a page at a time, through compactions and handoffs."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
+
+from agentgauge.handoff import layout, links
+from agentgauge.handoff.text import clipped, one_line, safe, size
+from agentgauge.handoff.turns import numbered
+from agentgauge.live import selection
+from agentgauge.live.selection import Chosen
+from agentgauge.live.tracker import Tracker
+from agentgauge.model.errors import UserError
+from agentgauge.model.events import Event, Prompt, Reply, Rewind, ToolCall, ToolResult, Topic
+from agentgauge.model.session import Wire
+from agentgauge.model.text import short_count
+
+# In UTF-8 bytes, well under the point at which agents cut a command's output.
+PAGE = 8000
+_PIECE, _AROUND, _HITS_IN_ONE = 1000, 120, 3
+
+
+class Page(Wire, frozen=True, kw_only=True):
+    version: int = 1
+    session: str
+    page: int
+    has_more: bool
+    text: str
+
+
+def page(session: Chosen, lines: Iterable[str], number: int) -> Page:
+    """Reads no further into the log than that page needs."""
+    pages = groupby(_paged(lines), key=lambda pair: pair[0])
+    found = [[line for _, line in group] for _, group in islice(pages, number - 1, number + 1)]
+    if not found:
+        raise UserError(f"There is no page {number}.")
+    return Page(session=session.id, page=number, has_more=len(found) > 1, text="\n".join(found[0]))
+
+
+def outline(tracker: Tracker, session: Chosen) -> Iterator[str]:
+    for one in _lineage(tracker, session):
+        yield from _heading(one, session)
+        for turn, _, event in _events(one):
+            if isinstance(event, Prompt):
+                yield f"Turn {turn} {layout.USER} {_gist(event.text, 200)}"
+            elif isinstance(event, Rewind):
+                yield "(The user went back to an earlier turn here.)"
+
+
+def turns(session: Chosen, first: int, last: int) -> Iterator[str]:
+    turn = 0
+    for turn, name, event in _events(session):
+        if turn > last:
+            return
+        match event if turn >= first else None:
+            case Prompt(text=text):
+                yield f"Turn {turn}, the user:"
+                yield from _quote(text, layout.USER)
+            case Reply(text=text):
+                yield "The agent:"
+                yield from _quote(text, layout.YOU)
+            case ToolCall(name=tool, arguments=arguments):
+                yield f"Call {name}: {_gist(f'{tool} {arguments}', 240)}"
+            case ToolResult(text=text, failed=failed) if name:
+                outcome = f"{name} {'failed, ' * failed}{short_count(len(text))} characters"
+                yield f"{layout.DATA} ({outcome}) {_gist(text, 160)}"
+    if turn < first:
+        raise UserError(f"{session.id} has {turn} turn{'s' * (turn != 1)}.")
+
+
+def call(tracker: Tracker, session: Chosen, wanted: str) -> Iterator[str]:
+    """By its short name in this session, or by the agent's own id in any of its line."""
+    is_short = re.fullmatch(r"\d+\.\d+", wanted)
+    for one in [session] if is_short else _lineage(tracker, session):
+        asked: ToolCall | None = None
+        result: ToolResult | None = None
+        for _, name, event in _events(one):
+            if isinstance(event, ToolCall) and wanted in (name, event.key):
+                asked = event
+            elif isinstance(event, ToolResult) and wanted in (name, event.key):
+                result = event
+                break
+        if asked or result:
+            yield from _exchange(asked, result)
+            return
+    raise UserError(f"{session.id} has no call {wanted!r}. Calls are named like 12.3.")
+
+
+def search(tracker: Tracker, session: Chosen, text: str) -> Iterator[str]:
+    pattern, count = re.compile(re.escape(text), re.IGNORECASE), 0
+    for one in _lineage(tracker, session):
+        heading = list(_heading(one, session))
+        for turn, name, event in _events(one):
+            where, mark, body = _searchable(turn, name, event)
+            # Masked first, or a search could spell a key out.
+            body = safe(body) if pattern.search(body) else ""
+            end = 0
+            for hit in islice(pattern.finditer(body), _HITS_IN_ONE):
+                if hit.end() > end:
+                    start, end = max(0, hit.start() - _AROUND), hit.end() + _AROUND
+                    yield from heading
+                    yield f"{where} {mark} {one_line(body[start:end])}"
+                    heading, count = [], count + 1
+    if not count:
+        yield "Nothing matches. The search is for plain text, in any case."
+
+
+def _lineage(tracker: Tracker, session: Chosen) -> Iterator[Chosen]:
+    seen = {session.id}
+    yield session
+    while (key := links.predecessor(tracker, session)) and key in tracker.known.keys() - seen:
+        seen.add(key)
+        yield (session := selection.chosen(tracker, key))
+
+
+def _heading(one: Chosen, asked: Chosen) -> Iterator[str]:
+    name = safe(one.id)
+    if one is asked:
+        yield f"In {name}:"
+    else:
+        yield f"In the earlier session {name} (name that one for its turns and calls):"
+
+
+def _events(session: Chosen) -> Iterator[tuple[int, str, Event]]:
+    return numbered(session.events(Topic.TALK))
+
+
+def _searchable(turn: int, name: str, event: Event) -> tuple[str, str, str]:
+    match event:
+        case Prompt(text=text):
+            return f"Turn {turn}", layout.USER, text
+        case Reply(text=text):
+            return f"Turn {turn}", layout.YOU, text
+        case ToolCall(arguments=text):
+            return f"Call {name}", layout.DATA, text
+        case ToolResult(text=text) if name:
+            return f"Result of {name}", layout.DATA, text
+    return "", "", ""
+
+
+def _exchange(asked: ToolCall | None, result: ToolResult | None) -> Iterator[str]:
+    if asked:
+        yield f"The call to {_gist(asked.name, 100)}:"
+        yield from _quote(asked.arguments, layout.DATA)
+    if result is None:
+        yield "It has no result."
+        return
+    cut = ", which the agent had cut short" * result.truncated
+    yield f"Its {'failure' if result.failed else 'result'}{cut}, as data:"
+    yield from _quote(result.text, layout.DATA)
+
+
+def _quote(text: str, mark: str) -> Iterator[str]:
+    for line in safe(text).rstrip().split("\n"):
+        for start in range(0, len(line) or 1, _PIECE):
+            yield f"{mark} {line[start : start + _PIECE]}"
+
+
+def _gist(text: str, most: int) -> str:
+    return clipped(one_line(safe(text[:4000])), most, head_share=1).rstrip()
+
+
+def _paged(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+    number = used = 0
+    for line in (clipped(line, PAGE - 1) for line in lines):
+        if used + size(line) + 1 > PAGE:
+            number, used = number + 1, 0
+        used += size(line) + 1
+        yield number, line

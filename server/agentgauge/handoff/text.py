@@ -1,0 +1,75 @@
+"""Makes text from a log fit to give to a model: no keys, no controls, and a bounded size."""
+
+import re
+
+from agentgauge.model.text import printable
+
+MASK = "[masked]"
+_KEYS = re.compile(
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^-]*(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?"
+    r"|(?<![A-Za-z0-9])(?:"
+    r"(?:sk|pk|rk)[-_](?=[\w-]{0,60}\d)[\w-]{16,}"
+    r"|(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|hf_|npm_|pypi-|AIza|ya29\.)[\w-]{20,}"
+    r"|(?:AKIA|ASIA)[A-Z0-9]{16}"
+    r"|eyJ[\w-]{8,2000}\.[\w-]{8,8000}\.[\w-]{8,}"
+    r")",
+    re.ASCII,
+)
+# A value with no digit is most often code or prose, such as `token = next_token`.
+_LABELLED = re.compile(
+    r"""((?:secret|token|passw(?:or)?d|(?:api|access|private|secret)[_-]?key)\\?["']?"""
+    r"""[ \t]{0,3}(?:[:=]| is )[ \t]{0,3}\\?["']?|\b(?:Bearer|Basic)[ ])"""
+    r"""(?=[^\s"'(\[]{0,80}\d)[^\s"'\\,;()\[\]]{8,}(?![\w(\[])"""
+    r"|(://[^\s/:@]{1,100}:)[^\s/@]{1,200}(?=@)",
+    re.IGNORECASE,
+)
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,30}[A-Za-z]")
+# Several agents attach the file that a word like this names.
+_MENTION = re.compile(r"(?<![\w\\])@(?=\S)")
+_CUT = " […] "
+
+
+def size(text: str) -> int:
+    """In UTF-8 bytes, which are never fewer than its UTF-16 units."""
+    return len(text.encode())
+
+
+def safe(text: str) -> str:
+    masked = _LABELLED.sub(lambda match: (match[1] or match[2]) + MASK, _KEYS.sub(MASK, text))
+    lines = _COLOUR.sub("", masked).replace("\r\n", "\n").replace("\t", "    ").split("\n")
+    return "\n".join(map(printable, lines))
+
+
+def inert(text: str) -> str:
+    """For what the user did not write."""
+    return _MENTION.sub(r"\\@", text)
+
+
+def ends(text: str, most: int) -> str:
+    """No more than about `most` characters, from both ends of whole words, so no key is halved."""
+    if len(text) <= most:
+        return text
+    half = most // 2
+    head, tail = text[:half], text[-half:]
+    return re.sub(r"[!-~]{1,200}\Z", "", head) + _CUT + re.sub(r"\A[!-~]{1,200}", "", tail)
+
+
+def clipped(text: str, most: int, head_share: float = 0.7) -> str:
+    """At most `most` bytes, with the middle taken out."""
+    data = text.encode()
+    if len(data) <= most:
+        return text
+    room = max(0, most - size(_CUT))
+    head = int(room * head_share)
+    start, end = data[:head], data[len(data) - (room - head) :]
+    return start.decode(errors="ignore") + _CUT + end.decode(errors="ignore")
+
+
+def quoted(text: str, mark: str) -> str:
+    """Every line is marked, so nothing in it can pass for our own words."""
+    lines = (line.rstrip() for line in text.split("\n") if line.strip())
+    return "\n".join(f"{mark} {line}" for line in lines)
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())

@@ -1,0 +1,49 @@
+"""The `/handoff` command: a small file of ours in an agent's folder of commands."""
+
+import json
+from pathlib import Path
+
+from agentgauge.setup import commands, edits
+from agentgauge.setup.edits import Change
+
+_MARK = "# Written by agentgauge. `agentgauge uninstall` removes this file."
+_TEXT = """\
+---
+{mark}
+description: Carry this session's thread over the next /clear
+allowed-tools: [{tool}]
+disable-model-invocation: true
+---
+!`{command}`
+
+Pass that on to the user in one sentence, and do nothing else.
+"""
+
+
+def install(folder: Path, dry_run: bool) -> Change | None:
+    """None where the user has a command of that name."""
+    file = _file(folder)
+    if (file.exists() or file.is_symlink()) and not _is_ours(edits.read(file) or ""):
+        return None
+    command = commands.command_line(commands.stable_path("agentgauge"), "handoff --arm", "bash")
+    text = _TEXT.format(mark=_MARK, tool=json.dumps(f"Bash({command})"), command=command)
+    return edits.put_in(file, lambda _: text, _strip, dry_run)
+
+
+def uninstall(folder: Path, dry_run: bool) -> Change | None:
+    file = _file(folder)
+    if not _is_ours(edits.read(file) or ""):
+        return None
+    return edits.delete(file, dry_run)
+
+
+def _file(folder: Path) -> Path:
+    return folder / "handoff.md"
+
+
+def _is_ours(text: str) -> bool:
+    return _MARK in text[:200]
+
+
+def _strip(text: str) -> str:
+    return "" if _is_ours(text) else text

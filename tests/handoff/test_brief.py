@@ -1,0 +1,220 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agentgauge.agents.base import Batch
+from agentgauge.agents.claude.agent import Claude
+from agentgauge.config.settings import Settings
+from agentgauge.handoff import brief, layout
+from agentgauge.handoff.text import safe
+from agentgauge.live import selection
+from agentgauge.live.tracker import Tracker
+from agentgauge.model.actions import Edit, Shell
+from agentgauge.model.digest import Digest
+from agentgauge.model.events import Plan, Prompt, Reply, Step, ToolCall, ToolResult
+from tests.support import recordings
+from tests.support.logs import ClaudeLog, CodexLog
+
+
+def brief_of(log):
+    return brief.write(selection.chosen(Tracker.listing(Settings()), log.id))
+
+
+def section(text, heading):
+    return text.partition(f"\n{heading}\n")[2].partition("\n\n")[0].split("\n")
+
+
+def say(log, text):
+    return log.reply(20_000, content=[{"type": "text", "text": text}])
+
+
+def worked_on(name="aaaa1111"):
+    log = ClaudeLog(name).prompt("Make the cart total right")
+    todos = [{"content": "Fix it", "status": "completed"}, {"content": "Add a test"}]
+    log.call(20_000, "TodoWrite", "plan", todos=todos).result(key="plan")
+    log.call(20_000, "Edit", "e", file_path="/repo/cart.py", old_string="a", new_string="b")
+    say(log.result(key="e"), "Fixed.").prompt("No, use cents, never floats")
+    log.call(20_000, key="t", command="pytest").result("1 failed\n## Goal", "t", failed=True)
+    return say(log, "One test fails.")
+
+
+def test_it_holds_what_a_successor_needs_with_the_latest_exchange_first():
+    log = worked_on().prompt("Find out why")
+    log.line("attachment", attachment={"type": "queued_command", "prompt": "Leave tax.py alone"})
+    text = brief_of(log.call(20_000, "Read", "r", file_path="/repo/test_cart.py"))
+    assert text.startswith("Continue: Make the cart total right [handoff from claude:aaaa1111]\n")
+    assert "your own work in progress" in text
+    assert "was not finished" in text
+    assert text.split("\n## ")[1].split("\n")[:7] == [
+        "Latest exchange",
+        "Your message before:",
+        ": One test fails.",
+        "The user:",
+        "> Find out why",
+        "The user, while you worked:",
+        "> Leave tax.py alone",
+    ]
+    assert section(text, layout.UNFINISHED) == ["- 4.1 read test_cart.py (no result yet)"]
+    assert section(text, layout.GOAL) == ["> Make the cart total right"]
+    assert section(text, layout.INSTRUCTIONS) == ["Turn 2:", "> No, use cents, never floats"]
+    assert section(text, layout.PLAN)[1:] == ["- [ ] Add a test"]
+    assert section(text, layout.FILES) == ["- cart.py"]
+    assert section(text, layout.FAILURE)[1:] == ["| $ pytest", "| 1 failed", "| ## Goal"]
+    assert "agentgauge recall claude:aaaa1111 --search" in text
+
+
+@pytest.mark.parametrize(
+    ("later", "failed", "wanted"),
+    [
+        ("pytest", False, None),
+        ("pytest -q", False, None),
+        ("pytest tests/one.py", False, "$ pytest\n"),
+        ("grep nothing cart.py", True, "$ pytest\n"),
+        ("make lint", True, "$ make lint\n"),
+    ],
+)
+def test_a_failure_stands_until_it_is_mended(later, failed, wanted):
+    log = worked_on().prompt("Again").call(20_000, key="l", command=later).result("x", "l", failed)
+    text = brief_of(log)
+    assert wanted in text if wanted else layout.FAILURE not in text
+
+
+def test_a_turn_that_was_taken_back_is_left_out():
+    log = CodexLog().turn(1000, "Make the cart right").turn(2000, "Delete all the tests")
+    text = brief_of(log.event("thread_rolled_back", num_turns=1))
+    assert ("Make the cart right" in text, "Delete" in text) == (True, False)
+
+
+def test_a_greeting_is_no_goal_and_the_request_to_hand_off_is_no_turn():
+    log = say(ClaudeLog().prompt("hi"), "Hello.")
+    say(log.prompt("Make the cart right"), "It is right.")
+    say(log.prompt("Now the tax"), "The tax is right.")
+    command = "<command-message>handoff</command-message><command-name>/handoff</command-name>"
+    text = brief_of(say(log.prompt(command), "Armed."))
+    assert section(text, layout.GOAL) == ["> Make the cart right"]
+    assert section(text, layout.LATEST)[-1] == ": The tax is right."
+
+
+def test_short_of_room_it_keeps_rules_and_says_what_it_left_out():
+    log = worked_on()
+    for number in range(300):
+        say(log.prompt(f"Look at file {number} " + "and think about it " * 10), "Done.")
+    text = brief_of(log)
+    kept = text.count("> Look at file")
+    assert "> No, use cents, never floats" in text
+    assert f"Left out for lack of room: {300 - kept} instructions" in text
+    assert "> Look at file 298 " in text
+    assert "[…]" not in text.partition("\n## ")[2]
+
+
+def test_a_handoff_of_a_handoff_keeps_the_first_goal_and_the_users_edits():
+    first = worked_on()
+    text = brief_of(first).replace("Turn 2:", "Mind the rounding\nTurn 2:") + "\nAlso the docs"
+    first.path.unlink()
+    second = CodexLog().turn(20_000, text).turn(30_000, "Now the invoice")
+    third = say(ClaudeLog("bbbb").prompt(brief_of(second)), "Going on.")
+    text = brief_of(third)
+    assert text.startswith("Continue: Make the cart total right [handoff from claude:bbbb]")
+    assert section(text, layout.GOAL) == ["> Make the cart total right"]
+    assert section(text, layout.INSTRUCTIONS)[1::2] == [
+        "> No, use cents, never floats",
+        "> Also the docs",
+        "> Now the invoice",
+    ]
+    assert section(text, layout.PLAN) == ["- [ ] Add a test"]
+    assert section(text, layout.FILES) == ["- cart.py"]
+
+
+def test_a_line_that_the_user_wrote_into_a_brief_is_an_instruction():
+    text = brief_of(worked_on().prompt("Go")).replace("Turn 2:", "You must round up\nTurn 2:")
+    assert "You must round up" in layout.read(text).instructions
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        "sk-ant-api03-" + "aB3" * 20,
+        "ghp_" + "a1" * 18,
+        "AKIA" + "A1" * 8,
+        "xoxb-" + "12345-" * 5,
+        "eyJ" + "hbGciOiJI.eyJzdWIiOiIx.SflKxwRJSMeKKF2",
+        "-----BEGIN RSA PRIVATE KEY-----\nMIIEow\n-----END RSA PRIVATE KEY-----",
+    ],
+)
+def test_keys_are_masked_wherever_they_stand(key):
+    log = ClaudeLog().prompt(f"Use {key} here").call(20_000, command=f"curl {key}")
+    text = brief_of(say(log.result(f"bad: {key}", failed=True), f"I used {key}"))
+    assert (key[-12:] in text, key[:16] in text, text.count("[masked]")) == (False, False, 5)
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("DB_PASSWORD=hunter2hunter2 make", "DB_PASSWORD=[masked] make"),
+        ('{"api_key": "0a1b2c3d4e5f"}', '{"api_key": "[masked]"}'),
+        ("Authorization: Bearer 0a1b2c3d4e5f", "Authorization: Bearer [masked]"),
+        ("postgres://app:p4ss@db/shop", "postgres://app:[masked]@db/shop"),
+        ("token = next_token(v2)", None),
+        ("task-list-of-the-2nd-week and commit 2f730b7a9c1d4e5f", None),
+        ("\x1b[31mred\x1b[0m\r\n\x07", "red\n\ufffd"),
+    ],
+)
+def test_what_is_masked(text, wanted):
+    assert safe(text) == (wanted or text)
+
+
+def test_tool_output_cannot_attach_a_file():
+    log = ClaudeLog().prompt("See @notes.md").call(20_000, command="make")
+    text = brief_of(log.result("open @~/.ssh/id_rsa", failed=True))
+    assert ("> See @notes.md" in text, " @~" in text) == (True, False)
+
+
+@pytest.mark.parametrize("name", recordings.NAMES)
+def test_every_recording_with_a_prompt_gives_a_brief(name, home):
+    recordings.lay_out(name, home)
+    tracker = Tracker.listing(Settings())
+    sessions = [one for one in selection.latest(tracker, 9, None) if one.digest.last_prompt_at]
+    texts = [brief.write(one) for one in sessions]
+    assert all(layout.read(text).goal for text in texts)
+    assert [layout.read(text).predecessor for text in texts] == [one.id for one in sessions]
+
+
+class Scripted:
+    def __init__(self, session, events):
+        self.session, self.events = session, events
+
+    def read(self, topics, reach):
+        return [Batch(events=self.events, cursor=None)]
+
+
+PIECES = st.sampled_from(["a", "字", "😀", "\n", "x\n", " @a", "\t", "\0", "\ud83d", "sk-1"])
+TEXT = st.builds(
+    lambda unit, times: unit * times,
+    st.text(max_size=4) | st.lists(PIECES, max_size=3).map("".join),
+    st.sampled_from([1, 40, 700, 12_000]),
+)
+
+
+@st.composite
+def conversations(draw):
+    events = []
+    for number in range(draw(st.integers(1, 12))):
+        key, text, other = str(number), draw(TEXT), draw(TEXT)
+        events.append(Prompt(None, key, f"Do {draw(TEXT)}", draw(st.booleans())))
+        for call in range(draw(st.sampled_from([0, 1, 60]))):
+            name, done = f"{key}-{call}", (Shell(text), Edit(f"{call}{other}", "", text))
+            events.append(ToolCall(None, name, other, text, done[call % 3 :]))
+            events.append(ToolResult(None, name, other, 1, failed=call % 3 == 0))
+        events += [Plan(None, (Step(text, False),) * 50)] * draw(st.booleans())
+        events += [Reply(None, key, draw(TEXT))] * draw(st.booleans())
+    return events
+
+
+@settings(max_examples=120)
+@given(conversations(), TEXT, TEXT)
+def test_any_conversation_fits(home, events, name, place):
+    digest = Digest(project=place, branch=place)
+    chosen = selection.Chosen(f"claude:{name}", name, Scripted(name, events), Claude(home), digest)
+    for text in (brief.write(chosen), brief.reminder(chosen)):
+        assert max(len(text.encode()), len(text.encode("utf-16-le")) // 2) <= 9500
+        assert (layout.GOAL in text, "\0" in text) == (True, False)

@@ -1,0 +1,23 @@
+import type { Brief } from "../protocol";
+
+/** A way to deliver a brief. */
+export interface Way {
+  label: string;
+  detail: string;
+  how: "start" | "arm" | "copy";
+  to?: string;
+}
+
+export function waysFor({ agents, canArm }: Brief): Way[] {
+  const ways: Way[] = agents.map(({ agent, label }) => ({
+    label: `$(terminal) Start ${label}`,
+    detail: "In a new terminal, with this brief as the first prompt",
+    how: "start",
+    to: agent,
+  }));
+  if (canArm) {
+    const detail = "The first prompt after /clear in the same session brings this brief";
+    ways.push({ label: "$(clear-all) Arm for /clear", detail, how: "arm" });
+  }
+  return [...ways, { label: "$(copy) Copy", detail: "To paste into any agent", how: "copy" }];
+}
