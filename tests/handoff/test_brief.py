@@ -21,7 +21,8 @@ def brief_of(log):
 
 
 def section(text, heading):
-    return text.partition(f"\n{heading}\n")[2].partition("\n\n")[0].split("\n")
+    lines = text.partition(f"\n{heading}\n")[2].partition("\n## ")[0].split("\n")
+    return [line for line in lines if line]
 
 
 def say(log, text):
@@ -45,8 +46,8 @@ def test_it_holds_what_a_successor_needs_with_the_latest_exchange_first():
     assert text.startswith("Continue: Make the cart total right [handoff from claude:aaaa1111]\n")
     assert "your own work in progress" in text
     assert "was not finished" in text
-    assert text.split("\n## ")[1].split("\n")[:7] == [
-        "Latest exchange",
+    assert text.index(layout.LATEST) == text.index("## ")
+    assert section(text, layout.LATEST) == [
         "Your message before:",
         ": One test fails.",
         "The user:",

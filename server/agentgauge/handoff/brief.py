@@ -90,7 +90,7 @@ def _assemble(session: Chosen, head: str, items: Iterable[Item], end: str, limit
     body = fit(list(items), limit - size(head + tail("")) - _ROOM_FOR_NOTE)
     counts = [f"{n:,} {noun}{'s' * (n > 1)}" for noun, n in body.left_out.items()]
     note = f"Left out for lack of room: {', '.join(counts)}.\n"
-    return head + body.text + tail(note if counts else "")
+    return (head + body.text + tail(note if counts else "")).replace("\n\n\n", "\n\n")
 
 
 def _name(own: str) -> str:

@@ -185,7 +185,8 @@ def _quote(
     most: int = 2000,
 ) -> Item:
     clean = safe(ends(text, most * 2))
-    texts = (f"{label}\n{_clipped_quote(clean, layout.USER, n)}".lstrip() for n in (least, most))
+    # Without the blank line, Markdown would take the next label for a part of the quotation.
+    texts = (f"{label}\n{_clipped_quote(clean, layout.USER, n)}\n".lstrip() for n in (least, most))
     return Item(heading, noun, rank, *texts)
 
 

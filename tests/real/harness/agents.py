@@ -157,6 +157,7 @@ class Claude(Agent):
             "ANTHROPIC_API_KEY": KEY,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "CLAUDE_CODE_MAX_RETRIES": "1",
+            "CLAUDE_CODE_ENABLE_TODO_TOOLS": "1",
             "CLAUDE_CODE_TMPDIR": machine.env["TMPDIR"],
             # In the editor's terminal it would try to download its own extension.
             "CLAUDE_CODE_IDE_SKIP_AUTO_INSTALL": "1",
