@@ -4,17 +4,14 @@ NPM := npm --prefix vscode-extension
 PYTHON_READY := .venv/ready
 NODE_READY := vscode-extension/node_modules/.ready
 
-.PHONY: install build vsix test lint test-real bench format clean
+.PHONY: install build test lint test-real bench fuzz format clean
 
 install: build
 	$(PYTHON) scripts/install.py dist
 
-build: $(PYTHON_READY) vsix
+build: $(PYTHON_READY) $(NODE_READY)
 	rm -f dist/*.whl
-	$(BIN)/python -m build --wheel --outdir dist
-
-vsix: $(NODE_READY)
-	mkdir -p dist
+	$(BIN)/python -m hatchling build --target wheel --directory dist
 	$(NPM) run --silent package
 
 test: lint
@@ -25,16 +22,24 @@ lint: $(PYTHON_READY) $(NODE_READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
+	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin
 	$(BIN)/lint-imports
 	$(NPM) run --silent check
 
-test-real: $(PYTHON_READY) vsix
+test-real: build
 	tests/real/install-programs.sh
+	.tools/actionlint/bin/actionlint
 	$(BIN)/pytest -v tests/real
 
 # BENCH passes options, such as BENCH="--home FOLDER".
 bench: $(PYTHON_READY)
 	$(BIN)/python -m tests.benchmarks $(BENCH)
+
+# SECONDS is the time for each target.
+fuzz: $(PYTHON_READY)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check "atheris>=3,<4"
+	$(BIN)/python -m tests.fuzz $(SECONDS)
 
 format: $(PYTHON_READY) $(NODE_READY)
 	$(BIN)/ruff check --fix-only
@@ -46,7 +51,7 @@ clean:
 
 $(PYTHON_READY): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[all,dev]"
 	touch $@
 
 $(NODE_READY): vscode-extension/package.json

@@ -1,4 +1,7 @@
-"""Installs a built wheel and extension for the current user: `install.py FOLDER`."""
+"""Installs what is built in a folder for the current user: `install.py FOLDER`.
+
+The extension carries this script and the wheel, and runs it with whatever Python it finds.
+"""
 
 import os
 import shutil
@@ -16,11 +19,18 @@ def install_server(wheel: Path) -> Path:
     """Into an environment of its own, whose path stays the same from release to release."""
     data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
     environment = data / "agentgauge/venv"
-    venv.create(environment, with_pip=True, symlinks=not WINDOWS)
     scripts = environment / ("Scripts" if WINDOWS else "bin")
-    pip = [str(scripts / "python"), "-m", "pip", "install", "-q", "--disable-pip-version-check"]
+    python = scripts / ("python.exe" if WINDOWS else "python")
+    uv = shutil.which("uv")
+    # A running server keeps its environment. One whose Python has gone is made anew.
+    if not python.exists() or not (uv or shutil.which("pip", path=scripts)):
+        venv.create(environment, clear=True, with_pip=not uv, symlinks=not WINDOWS)
+    if uv:
+        pip = [uv, "pip", "install", "--quiet", "--compile-bytecode", "--python", str(python)]
+    else:
+        pip = [str(python), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     # The first brings the dependencies; the second replaces a build of the same version.
-    subprocess.run([*pip, str(wheel)], check=True)
+    subprocess.run([*pip, f"{wheel}[all]"], check=True)
     subprocess.run([*pip, "--force-reinstall", "--no-deps", str(wheel)], check=True)
     return scripts
 
@@ -59,12 +69,13 @@ def main() -> None:
     built = Path(sys.argv[1]).absolute()
     try:
         scripts = install_server(next(built.glob("agentgauge-*.whl")))
-    except subprocess.CalledProcessError:
-        sys.exit("pip could not install agentgauge; its message is above.")
-    link_commands(scripts)
-    install_extension(built / "agentgauge.vsix")
-    print(flush=True)
-    sys.exit(subprocess.run([scripts / "agentgauge", "status", "--all"], check=False).returncode)
+        link_commands(scripts)
+    except (subprocess.CalledProcessError, OSError) as error:
+        sys.exit(f"Could not install agentgauge: {error}")
+    if (vsix := built / "agentgauge.vsix").exists():
+        install_extension(vsix)
+        print(flush=True)
+        sys.exit(subprocess.run([scripts / "agentgauge", "status", "--all"]).returncode)
 
 
 if __name__ == "__main__":

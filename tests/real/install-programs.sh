@@ -42,6 +42,17 @@ install_from_npm() {
   done
 }
 
+# The tests have no network, so what an install would download is fetched beforehand.
+download_wheels() {
+  [[ $TOOLS/wheels/ready -nt pyproject.toml ]] && return
+  local pip=(.venv/bin/python -m pip --quiet --disable-pip-version-check)
+  "${pip[@]}" wheel --wheel-dir "$TOOLS/wheels" ".[all]" hatchling pip
+  rm "$TOOLS"/wheels/agentgauge-*
+  .venv/bin/python -m venv "$TOOLS/installers"
+  "${pip[@]}" --python "$TOOLS/installers/bin/python" install "pipx>=1.7,<2" "uv>=0.8"
+  touch "$TOOLS/wheels/ready"
+}
+
 finish_agents() {
   local agent
   # Where npm blocks install scripts, Claude Code's command is a placeholder until this one runs.
@@ -66,6 +77,8 @@ runs() {
 install_system_packages
 install_from_conda code-server 4.114.0
 install_from_conda nvim 0.12.2
+install_from_conda actionlint 1.7.12
+download_wheels
 install_from_npm agents @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 finish_agents
 # Its two major versions have the same command, so each gets a folder.

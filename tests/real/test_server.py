@@ -48,8 +48,7 @@ def test_missing_or_broken_server_gives_one_sentence(editor, codex, machine, pro
     editor.open(project)
     message = editor.notifications.locator(".notification-list-item-message")
     expect(message).to_have_text(
-        'The agentgauge command was not found: run "make install" in its repository,'
-        " or set agentgauge.serverPath."
+        "agentgauge needs its server, which it can set up for you in ~/.local."
     )
     expect(editor.gauge.item).to_have_text("agentgauge")
     editor.screenshot("missing", editor.notifications, editor.gauge.item)

@@ -17,6 +17,7 @@ export function registerCommands(context: Context): vscode.Disposable[] {
     "agentgauge.installHooks": () => installHooks(context),
     "agentgauge.uninstallHooks": () => uninstallHooks(context),
     "agentgauge.runDoctor": () => runDoctor(context),
+    "agentgauge.setUpServer": () => context.setUpServer(),
     "agentgauge.restartServer": () => context.server.restart(),
     "agentgauge.showLogs": () => context.log.show(),
   };

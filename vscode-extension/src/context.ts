@@ -1,13 +1,14 @@
 import * as vscode from "vscode";
 import { Newcomers } from "./newcomers";
 import { Server } from "./server/server";
+import { setUpServer } from "./server/setUp";
 import * as settings from "./settings";
 import { Throttle } from "./throttle";
 import { showAlert } from "./ui/alerts";
 import { Dashboard } from "./ui/dashboard";
 import { Handoffs } from "./ui/handoff";
 import { offerHooks } from "./ui/hooks";
-import { reportingErrors, showFailure } from "./ui/messages";
+import { reportingErrors, showFailure, showInformation } from "./ui/messages";
 import { offerMonitor } from "./ui/monitor";
 import { StatusBar } from "./ui/statusBar";
 import { Terminals } from "./ui/terminals";
@@ -27,14 +28,15 @@ export class Context implements vscode.Disposable {
   readonly doctorOutput = this.own(vscode.window.createOutputChannel("agentgauge doctor"));
   readonly newcomers: Newcomers;
   readonly terminals = this.own(new Terminals());
-  readonly server = this.own(new Server(this.log));
+  readonly server: Server;
   readonly dashboard: Dashboard = this.own(new Dashboard(this));
   readonly handoffs: Handoffs = this.own(new Handoffs(this));
   /** Fires when whatever shows sessions is out of date. */
   readonly onRedraw = this.redraw.event;
 
-  constructor(globalState: vscode.Memento) {
-    this.newcomers = new Newcomers(globalState);
+  constructor(private readonly extension: vscode.ExtensionContext) {
+    this.server = this.own(new Server(this.log, extension.extension.packageJSON.version));
+    this.newcomers = new Newcomers(extension.globalState);
     const clock = setInterval(() => this.redraw.fire(), AGE_REFRESH_MS);
     this.disposables.push(
       new vscode.Disposable(() => clearInterval(clock)),
@@ -59,6 +61,14 @@ export class Context implements vscode.Disposable {
           this.sendOverrides();
         }
       }),
+    );
+  }
+
+  async setUpServer(): Promise<void> {
+    await setUpServer(this.extension.asAbsolutePath("server"), this.log);
+    this.server.restart();
+    showInformation(
+      "agentgauge is ready. Start an agent, and its gauge appears in the status bar.",
     );
   }
 

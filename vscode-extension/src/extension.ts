@@ -3,7 +3,7 @@ import { registerCommands } from "./commands";
 import { Context } from "./context";
 
 export function activate(extension: vscode.ExtensionContext): void {
-  const context = new Context(extension.globalState);
+  const context = new Context(extension);
   extension.subscriptions.push(context, ...registerCommands(context));
   context.server.restart();
 }

@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 from agentgauge.agents.base import Stamp
 
 T = TypeVar("T")
+_SIZE_LIMIT = 32 * 2**20
 logger = logging.getLogger(__name__)
 
 
@@ -57,6 +58,8 @@ class SideFile(Generic[T]):
             return False
         self._stamp = stamp
         try:
+            if stamp and stamp.size > _SIZE_LIMIT:
+                raise ValueError("it is over the limit of 32 MiB")
             text = Path(self._path).read_text("utf-8-sig", "replace") if stamp else None
             self.value = None if text is None else self._parse(text)
         except (OSError, ValueError, RecursionError) as error:

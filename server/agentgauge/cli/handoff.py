@@ -22,7 +22,12 @@ _LONGEST_BRIEF = 2**20
 
 @click.command()
 @click.argument("session", required=False)
-@click.option("--to", metavar="AGENT", help="The agent to go on in. Default: the same one.")
+@click.option(
+    "--to",
+    metavar="AGENT",
+    shell_complete=output.complete_agent,
+    help="The agent to go on in. Default: the same one.",
+)
 @click.option("--print", "only_print", is_flag=True, help="Only print the brief.")
 @click.option("--arm", is_flag=True, help="Deliver it after the next /clear.")
 @click.option(

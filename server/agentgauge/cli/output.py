@@ -46,6 +46,12 @@ def known_agents(names: Sequence[str]) -> list[str]:
     return [name.lower() for name in names]
 
 
+def complete_agent(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
+    from agentgauge.agents.registry import KINDS
+
+    return [kind.name for kind in KINDS if kind.name.startswith(typed)]
+
+
 def print_json(document: object) -> None:
     """One line of UTF-8, or indented for a person."""
     data = msgspec.json.encode(document)

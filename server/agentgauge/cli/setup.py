@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 _MARKS = {"ok": ("✓", "green"), "note": ("-", "yellow"), "fault": ("✗", "bold red")}
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
-_agents = click.argument("agents", metavar="[AGENT]...", nargs=-1)
+_agents = click.argument(
+    "agents", metavar="[AGENT]...", nargs=-1, shell_complete=output.complete_agent
+)
 _dry_run = click.option("--dry-run", is_flag=True, help="Print the diff and change nothing.")
 _folder = click.argument("folder", required=False, type=click.Path(path_type=Path))
 

@@ -33,7 +33,9 @@ _QUIET_SECONDS = 0.7
 @click.option("--by", type=click.Choice(_GROUPINGS), default="day", help="What a row stands for.")
 @click.option("--since", metavar="WHEN", help="7d, a date or all. Default: 30d.")
 @click.option("--until", metavar="WHEN", help="A date counts to its end.")
-@click.option("--agent", metavar="NAME", help="Only this agent.")
+@click.option(
+    "--agent", metavar="NAME", shell_complete=output.complete_agent, help="Only this agent."
+)
 @click.option("--timezone", metavar="ZONE", help="Such as Europe/Berlin. Default: your own.")
 @json_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print the rows as CSV.")

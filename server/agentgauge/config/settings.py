@@ -15,6 +15,7 @@ from agentgauge.config import paths, schemas
 from agentgauge.model.errors import UserError
 
 T = TypeVar("T")
+_SIZE_LIMIT = 2**20
 
 
 class Thresholds(Struct, frozen=True):
@@ -88,6 +89,8 @@ def load() -> tuple[Settings, str | None]:
     """The settings, or the defaults and a message that says what is wrong with the file."""
     path = paths.settings_file()
     try:
+        if path.stat().st_size > _SIZE_LIMIT:
+            raise UserError("it is over the limit of 1 MiB")
         return _checked(tomllib.loads(path.read_text("utf-8-sig"), parse_float=_number)), None
     except FileNotFoundError:
         return Settings(), None

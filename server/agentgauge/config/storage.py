@@ -1,8 +1,11 @@
 """Writes files so that a crash or a second writer never leaves half of one."""
 
+import glob
 import os
 import shutil
+import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,11 +18,12 @@ from agentgauge.model.errors import UserError
 
 T = TypeVar("T")
 _LOCK_SECONDS = 4
+_PAUSES = (0.01, 0.05, 0.2, 0.5)
 
 
 def replace(path: Path, data: bytes, new_mode: int = 0o600, durable: bool = True) -> None:
     """Keeps the file's mode and owner. Give it a real path, or a link would be replaced."""
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".agentgauge-", suffix=".tmp")
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=_draft_of(path), suffix=".tmp")
     try:
         with open(descriptor, "wb") as file:
             file.write(data)
@@ -28,13 +32,33 @@ def replace(path: Path, data: bytes, new_mode: int = 0o600, durable: bool = True
                 os.fsync(descriptor)
         if path.exists():
             shutil.copymode(path, temporary)
-            with suppress(PermissionError, AttributeError):
-                os.chown(temporary, path.stat().st_uid, path.stat().st_gid)
+            if sys.platform != "win32":
+                with suppress(PermissionError):
+                    os.chown(temporary, path.stat().st_uid, path.stat().st_gid)
         else:
             os.chmod(temporary, new_mode)
-        os.replace(temporary, path)
+        _rename(temporary, path)
     finally:
         Path(temporary).unlink(missing_ok=True)
+
+
+def remove_drafts(path: Path) -> None:
+    """Those that a killed writer left. Only for whoever holds the file's lock."""
+    for draft in path.parent.glob(f"{glob.escape(_draft_of(path))}*.tmp"):
+        draft.unlink()
+
+
+def _draft_of(path: Path) -> str:
+    return f".{path.name[:40]}.agentgauge-"
+
+
+def _rename(source: str, target: Path) -> None:
+    """Windows refuses while another program has the target open, which is seldom for long."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(pause)
+    return os.replace(source, target)
 
 
 def load(path: Path, shape: type[T]) -> T | None:

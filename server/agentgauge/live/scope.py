@@ -2,9 +2,11 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import NamedTuple
+from unicodedata import normalize
 
 from agentgauge.model.errors import UserError
 from agentgauge.model.session import Session
@@ -66,7 +68,7 @@ class Scope:
             return False
         if project not in self._verdicts:
             self._verdicts[project] = any(
-                place.is_relative_to(ours)
+                lies_in(str(place), str(ours))
                 for place in _places(Path(project))
                 for ours in self._places
             )
@@ -79,6 +81,14 @@ class Scope:
             if session.id == also or session.parent in chosen or self.holds(session.project):
                 chosen[session.id] = session
         return list(chosen.values())
+
+
+def lies_in(path: str, folder: str, platform: str = sys.platform) -> bool:
+    """Windows and macOS take any case, and VS Code writes a drive's letter small."""
+    kind = PureWindowsPath if platform == "win32" else PurePosixPath
+    if platform == "darwin":
+        path, folder = (normalize("NFC", text).casefold() for text in (path, folder))
+    return kind(path).is_relative_to(folder)
 
 
 def _places(folder: Path) -> list[Path]:

@@ -1,7 +1,7 @@
 """What hooks and state files have said about each session."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from agentgauge.model.times import plausible
 
 # Only the end of a file is read. Each turn says again what matters of its start.
 _TAIL = 2**16
+_LATEST_ARRIVAL = 120
 _decoder = msgspec.json.Decoder(Signal)
 
 
@@ -123,8 +124,7 @@ class Signals:
 
     def _said(self, path: str) -> dict[str, Heard]:
         heard: dict[str, Heard] = {}
-        # Hooks run side by side, so they do not land in the order in which they fired.
-        for signal in sorted(_signals_in(path), key=lambda signal: signal.at):
+        for signal in _signals_in(path):
             key = f"{signal.agent}:{signal.session}"
             if key not in heard:
                 heard[key] = Heard(self._agent_for(signal.agent, signal.log_path))
@@ -156,17 +156,22 @@ class Signals:
 def of(session: str) -> list[Signal]:
     """One session's latest signals, in the order of their times."""
     path = paths.home() / places.SIGNALS / f"{places.file_name(session)}.jsonl"
-    return sorted(_signals_in(str(path)), key=lambda signal: signal.at)
+    return _signals_in(str(path))
 
 
-def _signals_in(path: str) -> Iterator[Signal]:
+def _signals_in(path: str) -> list[Signal]:
+    """In the order of their times: hooks run side by side, and land in any order."""
     try:
         with open(path, "rb") as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL))
             lines = file.read().splitlines()
     except OSError:
-        return
-    for line in lines:
-        yield from (
-            signal for signal in records.decode_line(_decoder, line) if plausible(signal.at)
-        )
+        return []
+    found: list[Signal] = []
+    for signal in (one for line in lines for one in records.decode_line(_decoder, line)):
+        if plausible(signal.at):
+            # Once the clock has been set back, what it dated before would outrank all that follows.
+            while found and found[-1].at > signal.at + _LATEST_ARRIVAL:
+                found.pop()
+            found.append(signal)
+    return sorted(found, key=lambda signal: signal.at)

@@ -154,6 +154,7 @@ def _write(change: Change) -> None:
         real.unlink()
     else:
         real.parent.mkdir(parents=True, exist_ok=True)
+        storage.remove_drafts(real)
         storage.replace(real, change.after.encode(), new_mode=0o644)
 
 

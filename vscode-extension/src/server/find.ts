@@ -9,7 +9,13 @@ export interface Machine {
   canRun(file: string): boolean;
 }
 
-export type Found = { command: string } | { problem: string };
+export interface Failure {
+  problem: string;
+  /** Setting up the bundled server would mend it. */
+  canSetUp?: boolean;
+}
+
+export type Found = { command: string } | Failure;
 
 /**
  * Tries the setting, else PATH and then the folder that `make install` uses. Relative paths never
@@ -17,19 +23,27 @@ export type Found = { command: string } | { problem: string };
  */
 export function findServer(setting: string, machine: Machine): Found {
   const paths = machine.windows ? win32 : posix;
-  const usable = (file: string) => paths.isAbsolute(file) && machine.canRun(file);
   if (setting) {
     const command = /^~[/\\]/.test(setting) ? paths.join(machine.home, setting.slice(2)) : setting;
     const problem = `Set agentgauge.serverPath to the full path of the agentgauge command, or clear it: there is no program at ${setting}.`;
-    return usable(command) ? { command } : { problem };
+    return paths.isAbsolute(command) && machine.canRun(command) ? { command } : { problem };
   }
-  const name = machine.windows ? "agentgauge.exe" : "agentgauge";
-  const command = [...machine.path.split(paths.delimiter), paths.join(machine.home, ".local/bin")]
-    .map((folder) => paths.join(folder.replace(/^"(.*)"$/, "$1"), name))
-    .find(usable);
-  const problem =
-    'The agentgauge command was not found: run "make install" in its repository, or set agentgauge.serverPath.';
-  return command ? { command } : { problem };
+  const command = findProgram("agentgauge", machine);
+  const problem = "agentgauge needs its server, which it can set up for you in ~/.local.";
+  return command ? { command } : { problem, canSetUp: true };
+}
+
+export function findProgram(name: string, machine: Machine): string | undefined {
+  const paths = machine.windows ? win32 : posix;
+  const file = machine.windows ? `${name}.exe` : name;
+  return [...machine.path.split(paths.delimiter), paths.join(machine.home, ".local/bin")]
+    .map((folder) => paths.join(folder.replace(/^"(.*)"$/, "$1"), file))
+    .find((path) => paths.isAbsolute(path) && machine.canRun(path));
+}
+
+/** Whether setting up the bundled server would replace this command. */
+export function isOurs(command: string, machine: Machine): boolean {
+  return command === findProgram("agentgauge", { ...machine, path: "" });
 }
 
 export function thisMachine(): Machine {

@@ -14,18 +14,17 @@ import * as settings from "../settings";
 import { showServerMessage } from "../ui/messages";
 import { Connection } from "./connection";
 import { Crashes } from "./crashes";
-import { findServer, thisMachine } from "./find";
+import { type Failure, findServer, isOurs, thisMachine } from "./find";
+import { isOlder } from "./versions";
 
 export type Status =
-  | { kind: "starting" }
-  | { kind: "running"; snapshot: Snapshot }
-  | { kind: "failed"; problem: string };
+  { kind: "starting" } | { kind: "running"; snapshot: Snapshot } | ({ kind: "failed" } & Failure);
 
 /** Keeps a server running, and holds the last thing that it said. */
 export class Server implements vscode.Disposable {
   private readonly statusChanged = new vscode.EventEmitter<void>();
   private readonly ready = new vscode.EventEmitter<void>();
-  private readonly failed = new vscode.EventEmitter<string>();
+  private readonly failed = new vscode.EventEmitter<Failure>();
   private readonly alerted = new vscode.EventEmitter<Alert>();
   private readonly taskAdded = new vscode.EventEmitter<string>();
   private connection: Connection | undefined;
@@ -44,7 +43,10 @@ export class Server implements vscode.Disposable {
   /** Fires with the workspace folder that a hook has given its monitor task. */
   readonly onTaskAdded = this.taskAdded.event;
 
-  constructor(private readonly log: vscode.LogOutputChannel) {}
+  constructor(
+    private readonly log: vscode.LogOutputChannel,
+    private readonly version: string,
+  ) {}
 
   restart(): void {
     this.crashes = new Crashes();
@@ -126,7 +128,7 @@ export class Server implements vscode.Disposable {
   private async run(): Promise<void> {
     const found = findServer(settings.serverPath(), thisMachine());
     if ("problem" in found) {
-      return this.fail(found.problem);
+      return this.fail(found.problem, found.canSetUp);
     }
     this.log.info(`Starting ${found.command}`);
     const connection = new Connection(found.command, this.log);
@@ -138,6 +140,11 @@ export class Server implements vscode.Disposable {
 
     const answered = await connection.start();
     if (answered && this.connection === connection) {
+      const version = connection.client.initializeResult?.serverInfo?.version ?? "0";
+      if (isOlder(version, this.version)) {
+        const problem = `The agentgauge server at ${found.command} is version ${version}, too old for this extension: update it to ${this.version}.`;
+        return this.fail(problem, isOurs(found.command, thisMachine()));
+      }
       this.setView(this.view);
       this.ready.fire();
       await connection.closed;
@@ -170,7 +177,7 @@ export class Server implements vscode.Disposable {
     if (snapshot.version === VERSION) {
       this.setStatus({ kind: "running", snapshot });
     } else {
-      this.fail('The agentgauge command and extension do not match: run "make install" again.');
+      this.fail("The agentgauge command and extension do not match: update both.");
     }
   }
 
@@ -179,14 +186,18 @@ export class Server implements vscode.Disposable {
     this.fail('The agentgauge server did not start: run "agentgauge: Show Logs" to see why.');
   }
 
-  private fail(problem: string): void {
+  private fail(problem: string, canSetUp = false): void {
     this.stop();
     this.log.error(problem);
-    this.setStatus({ kind: "failed", problem });
-    this.failed.fire(problem);
+    this.setStatus({ kind: "failed", problem, canSetUp });
+    this.failed.fire({ problem, canSetUp });
   }
 
   private setStatus(status: Status): void {
+    if (status.kind !== this.status.kind) {
+      const running = status.kind === "running";
+      void vscode.commands.executeCommand("setContext", "agentgauge.running", running);
+    }
     this.status = status;
     this.statusChanged.fire();
   }

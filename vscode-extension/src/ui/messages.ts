@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 import { MessageType, type ShowMessageParams } from "vscode-languageclient/node";
 import { asMessage } from "../render/escape";
+import type { Failure } from "../server/find";
 import { SERVER_PATH } from "../settings";
 
 export function showInformation(message: string): void {
@@ -43,11 +44,13 @@ export function showServerMessage({ type, message }: ShowMessageParams): void {
   }
 }
 
-export async function showFailure(problem: string): Promise<void> {
-  const choice = await vscode.window.showErrorMessage(
+export async function showFailure({ problem, canSetUp }: Failure): Promise<void> {
+  const show = canSetUp ? vscode.window.showWarningMessage : vscode.window.showErrorMessage;
+  const choice = await show(
     asMessage(problem),
+    ...(canSetUp ? [{ title: "Set Up", command: "agentgauge.setUpServer", args: [] }] : []),
     { title: "Try Again", command: "agentgauge.restartServer", args: [] },
-    { title: "Show Logs", command: "agentgauge.showLogs", args: [] },
+    ...(canSetUp ? [] : [{ title: "Show Logs", command: "agentgauge.showLogs", args: [] }]),
     { title: "Settings", command: "workbench.action.openSettings", args: [SERVER_PATH] },
   );
   if (choice) {

@@ -9,7 +9,7 @@ type Item = vscode.QuickPickItem & Partial<Row>;
 export function showPicker(context: Context): void {
   const { status } = context.server;
   if (status.kind === "failed") {
-    void showFailure(status.problem);
+    void showFailure(status);
   } else {
     new Picker(context).show();
   }

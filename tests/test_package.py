@@ -1,0 +1,75 @@
+"""The product as a stranger first meets it."""
+
+import json
+import os
+import re
+import shlex
+from pathlib import Path
+
+import click
+import pytest
+from jsonschema import Draft202012Validator
+
+from agentgauge import __version__
+from agentgauge.cli.main import app
+from tests.support.product import run
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+MANIFEST = json.loads((ROOT / "vscode-extension/package.json").read_bytes())
+
+
+def commands(group=app, words=()):
+    for name, command in group.commands.items():
+        yield (*words, name), command
+        if isinstance(command, click.Group):
+            yield from commands(command, (*words, name))
+
+
+def test_the_server_and_the_extension_have_one_version():
+    assert run("--version").stdout.split()[-1] == __version__ == MANIFEST["version"]
+
+
+@pytest.mark.parametrize("words", [words for words, _ in commands()], ids=" ".join)
+def test_each_command_has_help_and_each_option_is_in_the_manual(words):
+    options = set(re.findall(r"(?m)^  (?:-\w, )?(--[\w-]+)", run(*words, "--help").stdout))
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
+    assert [one for one in options - {"--help", "--stdio"} if one not in manual] == []
+    assert " ".join(words) in manual
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_manuals_examples_parse_and_its_links_lead_somewhere(page):
+    text, known = page.read_text("utf-8"), dict(commands())
+    for line in re.findall(r"(?m)^agentgauge (.+)", text.replace("\\\n", "")):
+        words = shlex.split(line, comments=True) if " | " not in line else line.split()[:1]
+        if words[0] not in ("reads", "is", "makes", "needs"):
+            name = max((key for key in known if tuple(words[: len(key)]) == key), key=len)
+            known[name].make_parser(click.Context(known[name])).parse_args(words[len(name) :])
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)(?:#([^)]+))?\)", text):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        headings = re.findall(r"(?m)^#+ (.+)", linked.read_text("utf-8")) if anchor else []
+        slugs = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+        assert not anchor or anchor in slugs, f"{target}#{anchor}"
+
+
+def test_the_extensions_commands_and_settings_are_described():
+    manual, given = (ROOT / "docs/extension.md").read_text("utf-8"), MANIFEST["contributes"]
+    assert [one["title"] for one in given["commands"] if one["title"] not in manual] == []
+    assert all(one["markdownDescription"] for one in given["configuration"]["properties"].values())
+
+
+@pytest.mark.parametrize("file", sorted(ROOT.glob("schemas/*")), ids=lambda file: file.name)
+def test_each_schema_is_valid(file):
+    Draft202012Validator.check_schema(json.loads(file.read_bytes()))
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [("us", ["usage"]), ("usage --by mo", ["month", "model"]), ("install q", ["qwen", "qoder"])],
+)
+def test_shell_completion(typed, offered):
+    asked = {"COMP_WORDS": f"agentgauge {typed}", "COMP_CWORD": str(len(typed.split()))}
+    said = run(env=os.environ | asked | {"_AGENTGAUGE_COMPLETE": "bash_complete"}).stdout
+    assert said.split() == [f"plain,{word}" for word in offered]
