@@ -41,11 +41,11 @@ def test_each_command_has_help_and_each_option_is_in_the_manual(words):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_manuals_examples_parse_and_its_links_lead_somewhere(page):
     text, known = page.read_text("utf-8"), dict(commands())
-    for line in re.findall(r"(?m)^agentgauge (.+)", text.replace("\\\n", "")):
-        words = shlex.split(line, comments=True) if " | " not in line else line.split()[:1]
-        if words[0] not in ("reads", "is", "makes", "needs"):
-            name = max((key for key in known if tuple(words[: len(key)]) == key), key=len)
-            known[name].make_parser(click.Context(known[name])).parse_args(words[len(name) :])
+    examples = "".join(re.findall(r"(?s)```sh\n(.*?)```", text)).replace("\\\n", "")
+    for line in re.findall(r"(?m)^agentgauge (.+)", examples):
+        words = shlex.split(line, comments=True)
+        name = max((key for key in known if tuple(words[: len(key)]) == key), key=len)
+        known[name].make_parser(click.Context(known[name])).parse_args(words[len(name) :])
     for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)(?:#([^)]+))?\)", text):
         linked = page.parent / target if target else page
         assert linked.exists(), target

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.support import product
-from tests.support.logs import ClaudeLog
+from tests.support.logs import ClaudeLog, CodexLog
 from tests.support.product import run
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux caps memory")
@@ -66,3 +66,14 @@ def test_a_file_of_our_own(home, name):
     file.touch()
     grow(file, 2**30)
     assert "limit of 1 MiB" in run("doctor", code=1, preexec_fn=capped).stdout
+
+
+@pytest.mark.parametrize(
+    "text", ["f" * 10**6, '"' + '\\"' * 500_000, "tools.a({b:" * 50_000], ids=len
+)
+def test_text_that_would_take_a_careless_pattern_for_ever(text):
+    log = CodexLog().prompt(f"Continue: a [handoff from a:b]\n## {' ' * 20_000}x")
+    log.item("custom_tool_call", name="exec", call_id="a", input=f"tools.b({{c: `{text}`}})")
+    log.result(text, "a").call(key="b", cmd=text).result("Exit code: 1\nOutput:\n" + text, "b")
+    for command in (["waste"], ["handoff", "--print"], ["recall", "--call", "1.2"]):
+        assert run(*command, log.id, preexec_fn=capped).stdout

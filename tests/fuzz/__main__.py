@@ -56,7 +56,7 @@ def main(seconds="60", name=None):
     if name:
         return fuzz(seconds, name)
     runs = [[sys.executable, "-m", "tests.fuzz", seconds, name] for name in targets.NAMES]
-    return int(any([subprocess.run(run, env={"HOME": "test-output"}).returncode for run in runs]))
+    return sum(subprocess.run(run, env={"HOME": "test-output"}).returncode != 0 for run in runs)
 
 
 sys.exit(main(*sys.argv[1:]))

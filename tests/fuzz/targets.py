@@ -79,7 +79,7 @@ def _fold(events):
     timeline.fold(events)
     findings = [one for part in timeline.stretches for one in findings_in("a:b", part)]
     notes = gather(events, "/repo")
-    items = list(Thread(notes, None).whole()) if notes.turns else []
+    items = list(Thread(notes).whole()) if notes.turns else []
     msgspec.json.encode([events, findings, items, [to_iso(event.at) for event in events]])
 
 
@@ -90,11 +90,10 @@ def _splice(text):
         (task_file.add, task_file.strip),
     ]
     for add, strip in edits if "agentgauge" not in text else ():
-        try:
-            before, added = Document(text).data, add(text)
-        except ValueError as error:
-            assert " is not " in str(error) or not _parses(text), error
+        if cause := _refusal(add, text):
+            assert " is not " in cause or _refusal(Document, text), cause
             continue
+        before, added = Document(text).data, add(text)
         rest = iter(added)
         assert all(character in rest for character in text)
         assert add(added) == added
@@ -103,9 +102,9 @@ def _splice(text):
         assert json.dumps([after[key] for key in kept]) == json.dumps([before[key] for key in kept])
 
 
-def _parses(text):
+def _refusal(action, text):
     try:
-        Document(text)
-    except ValueError:
-        return False
-    return True
+        action(text)
+    except ValueError as error:
+        return str(error)
+    return None

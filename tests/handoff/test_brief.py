@@ -124,6 +124,29 @@ def test_a_handoff_of_a_handoff_keeps_the_first_goal_and_the_users_edits():
     ]
     assert section(text, layout.PLAN) == ["- [ ] Add a test"]
     assert section(text, layout.FILES) == ["- cart.py"]
+    assert section(text, layout.FAILURE)[1:3] == ["| $ pytest", "| 1 failed"]
+    mended = third.prompt("Test it").call(20_000, command="pytest").result()
+    assert layout.FAILURE not in brief_of(mended)
+
+
+def test_what_the_user_said_through_a_tool_is_kept_and_a_refusal_is_no_failure():
+    log = worked_on().prompt("Go on with it")
+    log.call(20_000, "AskUserQuestion", "q").result('"Which?"="Postgres"', "q")
+    say(log, "Very well.").prompt("Publish it").call(20_000, command="git push --force")
+    refusal = "The user doesn't want to proceed. To tell you how, the user said:\nOpen a PR"
+    text = brief_of(log.result(refusal, failed=True))
+    assert section(text, layout.LATEST)[-2:] == ["The user, in answer to you:", "> Open a PR"]
+    assert section(text, layout.INSTRUCTIONS)[-1] == '> "Which?"="Postgres"'
+    assert section(text, layout.UNFINISHED)[0].endswith("(the user refused or stopped it)")
+    assert section(text, layout.FAILURE)[1] == "| $ pytest"
+
+
+@pytest.mark.parametrize(("before", "goal"), [([], "修复登录页面"), (["hi there"], "Build it")])
+def test_the_goal_is_the_first_real_request(before, goal):
+    log = CodexLog()
+    for prompt in (*before, goal, "按钮改成蓝色的，不要用红色", "继续"):
+        log.turn(20_000, prompt)
+    assert section(brief_of(log), layout.GOAL) == [f"> {goal}"]
 
 
 def test_a_line_that_the_user_wrote_into_a_brief_is_an_instruction():
@@ -155,6 +178,15 @@ def test_keys_are_masked_wherever_they_stand(key):
         ('{"api_key": "0a1b2c3d4e5f"}', '{"api_key": "[masked]"}'),
         ("Authorization: Bearer 0a1b2c3d4e5f", "Authorization: Bearer [masked]"),
         ("postgres://app:p4ss@db/shop", "postgres://app:[masked]@db/shop"),
+        ("\x1b[31msk-" + "a1" * 12, "[masked]"),
+        ('"a\\nsk-' + "a1" * 12, '"a\\n[masked]'),
+        ("-----BEGIN PGP PRIVATE KEY BLOCK-----\nProc-Type: 4\nMIIE", "[masked]"),
+        ("AZURE_OPENAI_KEY=0a1b2c3d4e5f", "AZURE_OPENAI_KEY=[masked]"),
+        ("SECRET_KEY_BASE    = 'x(1y)z;0a1b'", "SECRET_KEY_BASE    = '[masked]'"),
+        ("curl -u dev:hunter2 --password hunter22", "curl -u dev:[masked] --password [masked]"),
+        ("redis://:p4ss@cache", "redis://:[masked]@cache"),
+        ("pk_order_items_2024_idx on sk-1234-fix-the-checkout-page", None),
+        ("docker run -u 1000:1000 npm_config_offline_and_more", None),
         ("token = next_token(v2)", None),
         ("task-list-of-the-2nd-week and commit 2f730b7a9c1d4e5f", None),
         ("\x1b[31mred\x1b[0m\r\n\x07", "red\n\ufffd"),

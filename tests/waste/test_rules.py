@@ -60,13 +60,19 @@ FOUND = {
         [READ, READ],
         [READ, OTHER_EDIT, TEST, call("git status"), say(), call(Note()), READ],
         [SEARCH, SEARCH],
+        [READ, call("git branch --show-current"), READ],
         [call("nl -ba a.py | sed -n '1,9p' 2>/dev/null")] * 2,
         [call("Get-Content a.py | Select-Object -First 9")] * 2,
     ],
     "same-failure": [[FAIL, READ, FAIL, FAIL]],
     "same-tests": [[TEST, READ, TEST]],
     "suite-per-edit": [[TEST, *[EDIT, TEST] * 4]],
-    "generated-read": [[LOCK], [call(Read("app.min.js"), BULK)]],
+    "generated-read": [
+        [LOCK],
+        [call(Read("app.min.js"), BULK)],
+        [call(Read("node_modules/a/b.js"), BULK * 4)],
+    ],
+    "bulk-read": [[call("cat build.log", BULK * 4)]],
     "vendored-search": [[call("grep -r total .", VENDORED)]],
     "cut-output": [[CUT, call("rg -l 'discount|coupon' src")]],
     "noisy-pass": [[call("npm test", BULK)], [call("cargo build", BULK)]],
@@ -162,3 +168,28 @@ def test_no_token_counts_twice():
 )
 def test_commands(command, purpose):
     assert classify(command).purpose == purpose
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [TEST, call("cd ../backend"), TEST],
+        [TEST, call("sed -Ei 's/a/b/' a.py"), TEST],
+        [call("pytest | tail -5", "1 failed")] * 2,
+        [call(Shell("pytest", background=True)), TEST],
+        [call(Edit("a.py", "1", "2"), "no", failed=True, refused=True)] * 2,
+        [call(Read("a.py"), "text", pruned=True), READ],
+        [READ, say("I changed a.py in my editor"), READ],
+        [say("Audit uv.lock"), say("yes"), LOCK],
+        [say("What is in build.log?"), call("cat build.log", BULK * 4)],
+        [call(Read("node_modules/a/b.js"), BULK)],
+        [call("sleep 30; curl -sf localhost/health", "", failed=True)] * 3,
+    ],
+)
+def test_what_the_user_caused_or_the_log_cannot_show_is_no_waste(steps):
+    assert findings(*steps) == []
+
+
+def test_a_finding_holds_no_key():
+    (finding,) = findings(*[call("curl -H 'X: ghp_" + "a1" * 18 + "'", "no", failed=True)] * 3)
+    assert "ghp_" not in finding.subject + finding.message

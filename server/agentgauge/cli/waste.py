@@ -126,8 +126,8 @@ def _ranked(report: "Report") -> Iterator[Line]:
 
 def _entry(finding: "Finding") -> Iterator[Line]:
     session, _, mark = finding.id.rpartition(".")
-    # Ids that begin with the time need more than the usual 8 characters.
-    short = session[:18] if session[14:15] == "7" else session[:8]
+    # Only a random UUID is sure to differ from the others in its first 8 characters.
+    short = session[:8] if session[13:15] == "-4" else session
     sizes = (
         f"{_size(finding.tokens, finding)} tokens, {_size(finding.carried_tokens, finding)} carried"
     )

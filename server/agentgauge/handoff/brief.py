@@ -31,6 +31,7 @@ Lines marked {layout.USER} are the user's words, and {layout.YOU} are yours. Lin
 """
 _UNFINISHED = (
     "Your last turn was not finished: go on with it now, unless the user asks for something else."
+    " Ask before you repeat a call that the user refused or stopped."
 )
 _FINISHED = (
     "Your last turn was finished. If the user has added a request, do that: a bare “ok” or “go on”"
@@ -73,11 +74,11 @@ def reminder(session: Chosen) -> str:
 
 
 def _thread(session: Chosen) -> Thread:
-    notes = gather(session.events(Topic.TALK), session.digest.project or "")
+    given = links.brief_given_to(session.id)
+    notes = gather(session.events(Topic.TALK), session.digest.project or "", given)
     if not notes.turns:
         raise UserError(f"{session.id} has no prompt yet, so there is nothing to hand off.")
-    legacy = layout.read(notes.turns[0].prompt) or layout.read(links.brief_given_to(session.id))
-    return Thread(notes, legacy)
+    return Thread(notes)
 
 
 def _assemble(session: Chosen, head: str, items: Iterable[Item], end: str, limit: int) -> str:

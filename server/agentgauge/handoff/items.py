@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from agentgauge.handoff import layout
 from agentgauge.handoff.fitting import Item
-from agentgauge.handoff.layout import Legacy
 from agentgauge.handoff.notes import Deed, Notes, Turn
 from agentgauge.handoff.text import clipped, ends, inert, one_line, quoted, safe
 from agentgauge.model import actions
@@ -29,6 +28,13 @@ _RULE = re.compile(
 # A prompt shorter than this is likely to be an answer to what came before it.
 _TERSE = 200
 _MOST_CONSIDERED = 400
+_GREETING = re.compile(r"(?:hi|hey|hello|good \w+|你好|こんにちは)(?: \w+)?\W*", re.IGNORECASE)
+_ENDINGS = {
+    "open": " (no result yet)",
+    "done": "",
+    "failed": " (failed)",
+    "refused": " (the user refused or stopped it)",
+}
 
 
 class Said(NamedTuple):
@@ -40,16 +46,16 @@ class Said(NamedTuple):
 class Thread:
     """A session's notes, on top of what it inherited."""
 
-    def __init__(self, notes: Notes, legacy: Legacy | None) -> None:
-        self._notes, self._legacy = notes, legacy
-        turns = notes.turns
+    def __init__(self, notes: Notes) -> None:
+        self._notes = notes
+        turns, legacy = notes.turns, notes.legacy
         # A prompt that came in the middle of a turn belongs to the exchange that it joined.
         start = max((n for n, turn in enumerate(turns) if not turn.mid_turn), default=0)
         self._earlier, self._latest = turns[:start], turns[start:][-6:]
         self._earlier += turns[start:][:-6]
         inherited = [legacy.goal, *legacy.instructions] if legacy else []
         self._said = [Said("Earlier session", text) for text in inherited if text]
-        self._said += [_said(turn) for turn in self._earlier if _is_own(turn)]
+        self._said += [one for turn in self._earlier for one in _said(turn)]
         self._goal = next((one for one in self._said if _is_task(one.text)), None)
 
     @property
@@ -68,7 +74,7 @@ class Thread:
 
     def standing(self) -> Iterator[Item]:
         """What a compaction's summary is apt to lose."""
-        latest = [_said(turn) for turn in self._latest if _is_own(turn)]
+        latest = [one for turn in self._latest for one in _said(turn)]
         self._goal = self._goal or next(iter(latest), None)
         return self._standing([*self._said, *latest])
 
@@ -90,6 +96,9 @@ class Thread:
                 label = "The user, while you worked:" if turn.mid_turn else "The user:"
                 rank, least = (_VITAL, 2 * later), 400 if later else 1500
                 yield _quote(heading, "prompt", rank, label, turn.prompt, least, 4000)
+            for remark in turn.remarks[-4:]:
+                label = "The user, in answer to you:"
+                yield _quote(heading, "prompt", (_VITAL, 2 * later + 1), label, remark, 400)
             if turn.reply:
                 label = "You:" if turn.answered else "You, along the way:"
                 is_last = all(not one.reply for one in self._latest[later + 1 :])
@@ -98,15 +107,14 @@ class Thread:
     def _deeds(self) -> Iterator[Item]:
         deeds = list(self._notes.deeds) if self.is_unfinished else []
         for age, deed in zip(reversed(range(len(deeds))), deeds, strict=True):
-            ending = {None: " (no result yet)", True: " (failed)", False: ""}[deed.failed]
+            ending = _ENDINGS[deed.outcome]
             short, full = _line(f"- {deed.name} ", _deed(deed, self._notes.project), 140, ending)
             rank = (_NEEDED if age < 8 else _SPARE, age)
             yield Item(layout.UNFINISHED, "call", rank, short, full if age < 4 else short)
 
     def _plan(self) -> Iterator[Item]:
         last = self._latest[-1]
-        steps = last.plan if last.plan is not None else self._legacy.plan if self._legacy else ()
-        steps = tuple(step for step in steps if not step.done)
+        steps = [step for step in last.plan or () if not step.done]
         if steps and (age := last.number - last.planned_in) > 2:
             note = f"The plan was last updated {age} turns ago, so some may be done."
             yield Item(layout.PLAN, "note", (_NEEDED, 0), note, note)
@@ -115,20 +123,18 @@ class Thread:
             yield Item(layout.PLAN, "plan item", rank, *_line(layout.OPEN_ITEM, step.text, 200))
 
     def _files(self) -> Iterator[Item]:
-        own = self._notes.files
-        old = self._legacy.files if self._legacy else {}
-        files = {path: gone for path, gone in old.items() if path not in own} | own
-        for age, (path, deleted) in enumerate(reversed(files.items())):
+        for age, (path, deleted) in enumerate(reversed(self._notes.files.items())):
             line = _line(layout.ITEM, path, 200, layout.DELETED * deleted)
             yield Item(layout.FILES, "file", (_NEEDED if age < 12 else _SPARE, age), *line)
 
     def _failure(self) -> Iterator[Item]:
         if (failure := self._latest[-1].failure) is None:
             return
-        age = self._latest[-1].number - int(failure.call.partition(".")[0])
+        age = self._latest[-1].number - int(failure.call.partition(".")[0] or 1)
         when = f", {age} turn{'s' * (age > 1)} ago" if age else ""
-        since = f" A similar one, {failure.outdone_by}, passed later." * bool(failure.outdone_by)
-        label = f"Call {failure.call}{when}.{since} The command and its output, as data:\n"
+        since = f" {layout.OUTDONE}: {failure.outdone_by}." * bool(failure.outdone_by)
+        where = f"Call {failure.call}{when}" if failure.call else "In an earlier session"
+        label = f"{where}.{since} The command and its output, as data:\n"
         command, output = (inert(safe(ends(text, 3000))) for text in failure[1:3])
         is_open = age < 3 and not failure.outdone_by
         texts = (
@@ -161,9 +167,11 @@ def _instructions(said: list[Said]) -> Iterator[Item]:
     return reversed(items)
 
 
-def _said(turn: Turn) -> Said:
-    label = f"Turn {turn.number}" + ", while you worked" * turn.mid_turn
-    return Said(label, turn.prompt, turn.mid_turn)
+def _said(turn: Turn) -> Iterator[Said]:
+    label = f"Turn {turn.number}"
+    if _is_own(turn):
+        yield Said(label + ", while you worked" * turn.mid_turn, turn.prompt, turn.mid_turn)
+    yield from (Said(f"{label}, in answer to you", text, True) for text in turn.remarks)
 
 
 def _is_own(turn: Turn) -> bool:
@@ -172,7 +180,9 @@ def _is_own(turn: Turn) -> bool:
 
 def _is_task(text: str) -> bool:
     """A greeting or a bare command is no goal."""
-    return len(text.split()) > 1 or len(text.encode()) > 20
+    # Chinese and Japanese put no spaces between words.
+    is_sentence = len(text.split()) > 1 or len(text) > (20 if text.isascii() else 2)
+    return is_sentence and not _GREETING.fullmatch(text[:100])
 
 
 def _quote(
@@ -208,9 +218,9 @@ def _deed(deed: Deed, project: str) -> str:
             case actions.Read(path):
                 said.append(f"read {path_within(path, project)}")
             case actions.Edit(path):
-                said.append(f"edited {path_within(path, project)}")
+                said.append(f"edit {path_within(path, project)}")
             case actions.Shell(command):
-                said.append(f"ran `{command}`")
+                said.append(f"`{command}`")
             case actions.Search(query):
-                said.append(f"searched {query}")
+                said.append(f"search {query}")
     return ", ".join(dict.fromkeys(said)) or f"{deed.call.name} {deed.call.arguments}"

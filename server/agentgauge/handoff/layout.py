@@ -23,6 +23,7 @@ END = "(End of the brief.)"
 USER, YOU, DATA = ">", ":", "|"
 OPEN_ITEM, ITEM, DELETED = "- [ ] ", "- ", " (deleted)"
 GOAL_IS_LATEST = "The request above."
+OUTDONE = "A similar one passed later"
 
 _TITLE = re.compile(r"^Continue: .*\[handoff from (\S+)(?:\]|$)", re.MULTILINE)
 _RECALL_COMMAND = re.compile(r" recall (\w+:\S+) --search ")
@@ -47,6 +48,8 @@ class Legacy:
     instructions: list[str] = field(default_factory=list)
     plan: tuple[Step, ...] = ()
     files: dict[str, bool] = field(default_factory=dict)
+    # The command and its output.
+    failure: tuple[str, str] | None = None
 
 
 def read(text: str) -> Legacy | None:
@@ -54,8 +57,11 @@ def read(text: str) -> Legacy | None:
     if (match := _TITLE.search(text[:2000])) is None:
         return None
     body, _, after = text[match.end() :].partition(f"\n{END}")
-    parts = re.split(r"^(## .*?)\s*$", body, flags=re.MULTILINE)
-    sections = dict(zip(parts[1::2], (part.split("\n") for part in parts[2::2]), strict=True))
+    parts = re.split(r"^(## .*)", body, flags=re.MULTILINE)
+    pairs = zip(parts[1::2], parts[2::2], strict=True)
+    sections = {heading.rstrip(): part.split("\n") for heading, part in pairs}
+    failure = _items(sections.get(FAILURE, []), DATA)
+    is_open = failure and OUTDONE not in "".join(sections[FAILURE][:2])
     latest = _said(sections.get(LATEST, []))
     goal = [said for said in _said(sections.get(GOAL, [])) if said != GOAL_IS_LATEST] or latest[:1]
     added = [text[: match.start()].strip(), after.strip()]
@@ -68,6 +74,7 @@ def read(text: str) -> Legacy | None:
         instructions=[one for one in said if one and [one] != goal[:1]],
         plan=tuple(Step(step, False) for step in _items(sections.get(PLAN, []), OPEN_ITEM)),
         files={name.removesuffix(DELETED): name.endswith(DELETED) for name in reversed(files)},
+        failure=(failure[0].removeprefix("$ "), "\n".join(failure[1:])) if is_open else None,
     )
 
 

@@ -3,8 +3,9 @@
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from agentgauge.handoff import layout
 from agentgauge.handoff.text import ends
 from agentgauge.handoff.turns import numbered
 from agentgauge.model import actions, commands
@@ -21,6 +22,7 @@ _OUR_COMMAND = "/handoff"
 
 
 class Failure(NamedTuple):
+    # Empty for one from before a handoff.
     call: str
     command: str
     output: str
@@ -31,8 +33,7 @@ class Failure(NamedTuple):
 class Deed(NamedTuple):
     name: str
     call: ToolCall
-    # None until its result has come.
-    failed: bool | None
+    outcome: Literal["open", "done", "failed", "refused"]
 
 
 @dataclass(slots=True)
@@ -43,6 +44,8 @@ class Turn:
     key: str
     prompt: str
     mid_turn: bool = False
+    # What the user said through a tool: in answer to a question, or on refusing a call.
+    remarks: tuple[str, ...] = ()
     reply: str = ""
     # Whether the last thing in it is a reply.
     answered: bool = False
@@ -54,6 +57,9 @@ class Turn:
 @dataclass
 class Notes:
     project: str
+    # The brief that a hook gave the session, if any.
+    given: str
+    legacy: layout.Legacy | None = None
     turns: list[Turn] = field(default_factory=list)
     # Each changed file, the latest last, with whether it was deleted.
     files: dict[str, bool] = field(default_factory=dict)
@@ -61,8 +67,8 @@ class Notes:
     deeds: deque[Deed] = field(default_factory=lambda: deque(maxlen=_MOST_DEEDS))
 
 
-def gather(events: Iterable[Event], project: str) -> Notes:
-    notes, unanswered = Notes(project), dict[str, ToolCall]()
+def gather(events: Iterable[Event], project: str, given: str = "") -> Notes:
+    notes, unanswered = Notes(project, given), dict[str, ToolCall]()
     turn: Turn | None = None
     for number, name, event in numbered(events):
         if isinstance(event, Prompt):
@@ -73,10 +79,10 @@ def gather(events: Iterable[Event], project: str) -> Notes:
             continue
         elif isinstance(event, ToolCall):
             if unanswered.get(event.key) is None:
-                notes.deeds.append(Deed(name, event, None))
+                notes.deeds.append(Deed(name, event, "open"))
             unanswered[event.key], turn.answered = event, False
         elif isinstance(event, ToolResult) and (call := unanswered.pop(event.key, None)):
-            _conclude(notes, turn, Deed(name, call, event.failed), event)
+            _conclude(notes, turn, name, call, event)
         elif isinstance(event, Reply) and event.text.strip():
             turn.reply, turn.answered = ends(event.text, _LONGEST_REPLY), True
         elif isinstance(event, Plan):
@@ -91,6 +97,10 @@ def _begin(notes: Notes, number: int, prompt: Prompt) -> Turn | None:
     if notes.turns:
         last = notes.turns[-1]
         turn.plan, turn.planned_in, turn.failure = last.plan, last.planned_in, last.failure
+    elif legacy := layout.read(turn.prompt) or layout.read(notes.given):
+        notes.legacy, turn.plan = legacy, legacy.plan
+        notes.files = legacy.files | notes.files
+        turn.failure = Failure("", *legacy.failure) if legacy.failure else None
     if len(notes.turns) > _WHOLE_TURNS:
         old = notes.turns[-_WHOLE_TURNS]
         old.prompt, old.reply = ends(old.prompt, _OLD_PROMPT), ""
@@ -109,7 +119,11 @@ def _rewind(notes: Notes, prompt: str) -> None:
             return
 
 
-def _conclude(notes: Notes, turn: Turn, deed: Deed, result: ToolResult) -> None:
+def _conclude(notes: Notes, turn: Turn, name: str, call: ToolCall, result: ToolResult) -> None:
+    deed = Deed(name, call, "refused" if result.refused else "failed" if result.failed else "done")
+    is_answer = call.actions == (actions.Note(asks=True),) and not result.failed
+    if words := result.text if is_answer else result.user_words:
+        turn.remarks += (ends(words, _LONGEST_OUTPUT),)
     for place in reversed(range(len(notes.deeds))):
         if notes.deeds[place].name == deed.name:
             notes.deeds[place] = deed
@@ -122,7 +136,7 @@ def _conclude(notes: Notes, turn: Turn, deed: Deed, result: ToolResult) -> None:
             path = path_within(action.path, notes.project)
             notes.files.pop(path, None)
             notes.files[path] = action.new is None
-    if lines and (result.failed or turn.failure):
+    if lines and (result.failed or turn.failure) and not result.refused:
         turn.failure = _failure_after(turn.failure, deed.name, " ; ".join(lines), result)
 
 

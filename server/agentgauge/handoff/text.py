@@ -2,28 +2,9 @@
 
 import re
 
+from agentgauge.model.secrets import masked
 from agentgauge.model.text import printable
 
-MASK = "[masked]"
-_KEYS = re.compile(
-    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^-]*(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?"
-    r"|(?<![A-Za-z0-9])(?:"
-    r"(?:sk|pk|rk)[-_](?=[\w-]{0,60}\d)[\w-]{16,}"
-    r"|(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|hf_|npm_|pypi-|AIza|ya29\.)[\w-]{20,}"
-    r"|(?:AKIA|ASIA)[A-Z0-9]{16}"
-    r"|eyJ[\w-]{8,2000}\.[\w-]{8,8000}\.[\w-]{8,}"
-    r")",
-    re.ASCII,
-)
-# A value with no digit is most often code or prose, such as `token = next_token`.
-_LABELLED = re.compile(
-    r"""((?:secret|token|passw(?:or)?d|(?:api|access|private|secret)[_-]?key)\\?["']?"""
-    r"""[ \t]{0,3}(?:[:=]| is )[ \t]{0,3}\\?["']?|\b(?:Bearer|Basic)[ ])"""
-    r"""(?=[^\s"'(\[]{0,80}\d)[^\s"'\\,;()\[\]]{8,}(?![\w(\[])"""
-    r"|(://[^\s/:@]{1,100}:)[^\s/@]{1,200}(?=@)",
-    re.IGNORECASE,
-)
-_COLOUR = re.compile(r"\x1b\[[0-9;]{0,30}[A-Za-z]")
 # Several agents attach the file that a word like this names.
 _MENTION = re.compile(r"(?<![\w\\])@(?=\S)")
 _CUT = " […] "
@@ -35,8 +16,7 @@ def size(text: str) -> int:
 
 
 def safe(text: str) -> str:
-    masked = _LABELLED.sub(lambda match: (match[1] or match[2]) + MASK, _KEYS.sub(MASK, text))
-    lines = _COLOUR.sub("", masked).replace("\r\n", "\n").replace("\t", "    ").split("\n")
+    lines = masked(text).replace("\r\n", "\n").replace("\t", "    ").split("\n")
     return "\n".join(map(printable, lines))
 
 

@@ -19,6 +19,8 @@ class Search(Struct, frozen=True):
 class Shell(Struct, frozen=True):
     command: str
     folder: str = ""
+    # Its result says only that it has started.
+    background: bool = False
 
 
 class Edit(Struct, frozen=True):
@@ -35,6 +37,9 @@ class Poll(Struct, frozen=True):
 
 class Note(Struct, frozen=True):
     """Changes no file: a plan, a question to the user, a look at the web."""
+
+    # Its result is the user's answer.
+    asks: bool = False
 
 
 Action = Read | Search | Shell | Edit | Poll | Note

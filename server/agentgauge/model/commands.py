@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 Purpose = Literal["read", "search", "test", "build", "status", "restore", "other"]
 
 _WORD = re.compile(
-    r"""(?:"(?:[^"\\]|\\.)*"|'[^']*'|\$\([^()]*\)|[^\s;&|<>"'])+|&&|\|\||\d*>&\d|[;&|\n]|>>?|<<?"""
+    r"""(?:"(?:[^"\\]|\\.)*+"?|'[^']*+'?|\$\([^()]*\)|[^\s;&|<>"'])+|&&|\|\||\d*>&\d|[;&|\n]|>>?|<<?"""
 )
 _HARMLESS_REDIRECT = re.compile(r"\s(?:\d|&)?>\s*(?:/dev/null|\$null)")
 _ASSIGNMENT = re.compile(r"\w+=")
@@ -47,7 +47,11 @@ _FILTERS = {
     "measure-object",
     "out-string",
 }
-_GIT_LOOKS = {"status", "diff", "log", "show", "blame", "rev-parse", "ls-files"}
+_GIT_LOOKS = {"status", "diff", "log", "show", "blame", "rev-parse", "ls-files", "describe"}
+# None of these touches the files, whatever its options.
+_GIT_LOOKS |= {"branch", "remote", "tag", "fetch", "shortlog", "merge-base", "reflog"}
+# On their own, they change what later commands mean.
+_MOVES = {"cd", "set-location", "export"}
 _TESTS = re.compile(
     r"(pytest|jest|vitest|rspec|phpunit|tox|unittest|invoke-pester)\b"
     r"|(go|cargo|mix|dotnet|swift|mvn|gradlew?|make|npm|pnpm|yarn|bun|deno)( run)? test\b"
@@ -56,7 +60,9 @@ _TESTS = re.compile(
 _BUILDS = re.compile(
     r"(go|cargo|dotnet|swift|npm|pnpm|yarn)( run)? build\b|tsc\b|(npm|pnpm|pip) (install|ci)\b"
 )
-_WRITING_OPTIONS = re.compile(r"-i\S*$|--in-place|-delete$|-exec(dir)?$")
+_WRITING_OPTIONS = re.compile(
+    r"-[nEersuz]*i(?!name|path|regex)\S*$|--in-place|-delete$|-exec(dir)?$"
+)
 _SELECTS_TESTS = re.compile(r"-(k|run|t|m|-filter|-grep|-last-failed|-lf)\b|.*::|[^-]")
 _STRENGTH: list[Purpose] = ["other", "restore", "test", "build", "status", "search", "read"]
 
@@ -76,7 +82,8 @@ def classify(command: str) -> Command:
         return Command("other")
     found = [one for piped, words in stages if (one := _stage(words, piped))]
     if not found:
-        return Command("status")
+        moves = any(words[:1] and words[0] in _MOVES for _, words in stages)
+        return Command("other" if moves else "status")
     strongest = min(found, key=lambda one: _STRENGTH.index(one.purpose))
     paths = tuple(path for one in found if one.purpose == strongest.purpose for path in one.paths)
     return strongest._replace(paths=paths)

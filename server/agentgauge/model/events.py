@@ -164,6 +164,11 @@ class ToolResult(Event, frozen=True):
     size: int
     failed: bool = False
     truncated: bool = False
+    # The user refused the call or stopped it, perhaps with words on what to do in its place.
+    refused: bool = False
+    user_words: str = ""
+    # The agent has since taken it out of the context, at a moment that the log does not give.
+    pruned: bool = False
 
 
 class Step(Struct, frozen=True):

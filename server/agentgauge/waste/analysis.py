@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from agentgauge.live.selection import Chosen
 from agentgauge.model.events import Topic
+from agentgauge.model.secrets import masked
 from agentgauge.model.session import Wire
 from agentgauge.model.text import headline
 from agentgauge.waste.rules import RULES, Hit, Kind, Rule
@@ -71,7 +72,7 @@ def _analyse(chosen: Chosen) -> tuple[SessionSummary, list[Finding]]:
     requests = [request for stretch in timeline.stretches for _, request in stretch.requests]
     summary = SessionSummary(
         id=session,
-        title=chosen.title,
+        title=chosen.title and masked(chosen.title),
         turns=timeline.turn,
         calls=sum(len(stretch.calls) for stretch in timeline.stretches),
         sent_tokens=sum(r.input + r.cache_read + r.cache_write for r in requests),
@@ -97,7 +98,8 @@ def _finding(session: str, rule: Rule, hit: Hit, own: list[Call], requests: int)
     sizes = [hit.tokens or call.tokens + call.argument_tokens for call in own]
     # Every later request sends the text again. With none yet, it counts once.
     carried = sum(
-        size * max(1, requests - call.requests) for size, call in zip(sizes, own, strict=True)
+        size * (1 if call.pruned else max(1, requests - call.requests))
+        for size, call in zip(sizes, own, strict=True)
     )
     mark = hashlib.sha256(ascii((rule.name, places[0][1])).encode()).hexdigest()[:6]
     return Finding(
@@ -105,12 +107,12 @@ def _finding(session: str, rule: Rule, hit: Hit, own: list[Call], requests: int)
         kind=rule.kind,
         rule=rule.name,
         session=session,
-        subject=headline(hit.subject),
+        subject=headline(masked(hit.subject)),
         tokens=sum(sizes) or hit.tokens or 0,
         carried_tokens=carried or hit.tokens or 0,
         estimated=hit.request is None,
         hint=rule.is_hint,
-        message=headline(hit.message),
+        message=headline(masked(hit.message)),
         advice=rule.advice,
         evidence=tuple(Evidence(turn=turn, call_id=key) for turn, key in places),
     )

@@ -15,8 +15,14 @@ _BULK = 2000
 _POLLS, _FAILURES, _SUITE_RUNS = 5, 3, 3
 _CACHE_SECONDS, _LEAST_REWRITE = 300, 10_000
 _GENERATED = re.compile(
-    r"(^|/)(package-lock\.json|pnpm-lock\.yaml|go\.sum|[^/]+\.lock|[^/]+\.min\.(js|css)|[^/]+\.(js|css)\.map)$"
+    r"(^|/)(package-lock\.json|pnpm-lock\.yaml|go\.sum)$|\.(lock|min\.(js|css)|(js|css)\.map)$"
 )
+_VENDORED = re.compile(r"(^|/)(node_modules|vendor|site-packages|dist)/")
+_DATA = re.compile(r"\.(log|csv|tsv|jsonl|ndjson)$")
+# Part of a library's source, or of a log, is often worth reading.
+_VAST = 8000
+# A pipe hides the exit code, so that run may have failed.
+_HIDES_EXIT = re.compile(r"[|;]")
 _ASKS_FOR_OUTPUT = re.compile(r"\b(log|logs|output|verbose|coverage|benchmarks?|warnings?)\b")
 _ASKS_FOR_RERUNS = re.compile(r"\b(flak\w+|again|re-?run|twice|repeat\w*|after (each|every))\b")
 
@@ -48,13 +54,23 @@ def generated_read(stretch: Stretch) -> Iterator[Hit]:
     for place, call in enumerate(stretch.calls):
         if call.purpose == "read" and call.tokens > _BULK and len(call.paths) == 1:
             (path,) = call.paths
-            if _GENERATED.search(path) and not _was_wanted(path, place, stretch):
-                yield Hit(path, f"Read the generated file {path}", [call])
+            is_vendored = call.tokens > _VAST and _VENDORED.search(path)
+            if (is_vendored or _GENERATED.search(path)) and not _was_wanted(path, place, stretch):
+                kind = "vendored or built" if is_vendored else "generated"
+                yield Hit(path, f"Read the {kind} file {path}", [call])
+
+
+def bulk_read(stretch: Stretch) -> Iterator[Hit]:
+    for place, call in enumerate(stretch.calls):
+        if call.purpose == "read" and call.tokens > _VAST and len(call.paths) == 1:
+            (path,) = call.paths
+            if _DATA.search(path) and not _was_wanted(path, place, stretch):
+                yield Hit(path, f"Read a log or a data file in bulk: {path}", [call])
 
 
 def _was_wanted(path: str, place: int, stretch: Stretch) -> bool:
     name, turn = path.rpartition("/")[2].lower(), stretch.calls[place].turn
-    said = stretch.prompts.get(turn, "")
+    said = " ".join(stretch.prompts.get(turn - back, "") for back in range(5))
     named = name in said or ("lock" in name and re.search(r"lock ?file", said))
     nearby = stretch.calls[max(0, place - 5) : place + 20]
     return bool(named) or any(
@@ -87,7 +103,7 @@ def same_read(stretch: Stretch) -> Iterator[Hit]:
             open_runs = {}
         elif call.purpose in ("read", "search") and not call.failed and not call.is_empty:
             run = open_runs.get(call.identity)
-            if run and run[0].output == call.output:
+            if run and _repeats(call, run[0], stretch):
                 run.append(call)
             else:
                 runs.append([call])
@@ -104,13 +120,21 @@ def same_read(stretch: Stretch) -> Iterator[Hit]:
             )
 
 
+def _repeats(call: Call, first: Call, stretch: Stretch) -> bool:
+    said = stretch.prompts.get(call.turn, "") if call.turn != first.turn else ""
+    names = (path.rpartition("/")[2].lower() for path in call.paths)
+    asked = _ASKS_FOR_RERUNS.search(said) or any(name in said for name in names)
+    return call.output == first.output and not first.pruned and not asked
+
+
 def same_failure(stretch: Stretch) -> Iterator[Hit]:
     relevant = (c for c in stretch.calls if c.may_write or (c.failed and c.purpose != "edit"))
     for (failed, *_), group in groupby(
         relevant, lambda c: (c.failed, c.identity, c.output, c.turn)
     ):
         first, *again = group
-        if failed and first.purpose not in ("poll", "note") and len(again) + 1 >= _FAILURES:
+        waits = first.purpose in ("poll", "note") or re.search(r"\bsleep\b", first.subject, re.I)
+        if failed and not waits and len(again) + 1 >= _FAILURES:
             message = f"Failed {len(again) + 1} times in the same way: {first.subject}"
             yield Hit(first.subject, message, again, [first])
 
@@ -137,16 +161,15 @@ def cut_output(stretch: Stretch) -> Iterator[Hit]:
                     break
 
 
+def _passed(call: Call) -> bool:
+    return not call.failed and not _HIDES_EXIT.search(call.subject)
+
+
 def noisy_pass(stretch: Stretch) -> Iterator[Hit]:
     for call in stretch.calls:
-        # A pipe hides the exit code, so that run may have failed.
-        passed = (
-            call.purpose in ("test", "build")
-            and not call.failed
-            and not re.search(r"[|;]", call.subject)
-        )
         if (
-            passed
+            call.purpose in ("test", "build")
+            and _passed(call)
             and call.tokens > _BULK
             and not _ASKS_FOR_OUTPUT.search(stretch.prompts.get(call.turn, ""))
         ):
@@ -206,7 +229,7 @@ def same_tests(stretch: Stretch) -> Iterator[Hit]:
     for _, group in groupby(relevant, lambda c: (c.identity, c.failed, c.turn)):
         first, *again = group
         wanted = _ASKS_FOR_RERUNS.search(stretch.prompts.get(first.turn, ""))
-        if again and first.purpose == "test" and not first.failed and not wanted:
+        if again and first.purpose == "test" and _passed(first) and not wanted:
             message = (
                 f"Passing tests ran {len(again) + 1} times with nothing changed: {first.subject}"
             )
@@ -280,7 +303,7 @@ RULES = (
         "unneeded",
         generated_read,
         "Search it for the one entry that is needed.",
-        "Do not read {}. It is generated; search it if you must.",
+        "Do not read {}. It is not our source; search it if you must.",
     ),
     Rule(
         "vendored-search",
@@ -288,6 +311,13 @@ RULES = (
         vendored_search,
         "Leave that folder out of searches.",
         "Leave {}/ out of searches.",
+    ),
+    Rule(
+        "bulk-read",
+        "inefficient",
+        bulk_read,
+        "Count, search or take a slice of it.",
+        "Do not read {} whole. Count, search or take its last lines.",
     ),
     Rule(
         "cut-output",

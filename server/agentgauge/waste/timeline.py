@@ -49,6 +49,7 @@ class Call:
     is_empty: bool
     failed: bool
     truncated: bool
+    pruned: bool
     # The start of a failure, which may name a file that is then worth reading.
     error: str
     # The vendored folder from which most of a search's result comes, and how many tokens do.
@@ -89,7 +90,9 @@ class Timeline:
                     self._open[event.key] = event
                 case ToolResult() if event.key not in self._answered and event.key in self._open:
                     self._answered.add(event.key)
-                    stretch.calls.append(self._paired(self._open.pop(event.key), event))
+                    call = self._open.pop(event.key)
+                    # What the user refused or stopped is no fault of the agent's.
+                    stretch.calls += [] if event.refused else [self._paired(call, event)]
                 case Request(aside=False) if event.is_billed:
                     place = self._places.setdefault(event.key, len(stretch.requests))
                     stretch.requests[place : place + 1] = [(self.turn, event)]
@@ -126,6 +129,7 @@ class Timeline:
             is_empty=not text or text.isspace(),
             failed=result.failed,
             truncated=result.truncated,
+            pruned=result.pruned,
             error=text[:_LONGEST_TEXT].lower() if result.failed else "",
             vendored=_vendored(text) if purpose == "search" and len(text) > _WORTH_A_LOOK else None,
         )
@@ -136,6 +140,8 @@ class Timeline:
                 return "read", self._path(path), (self._path(path),), False
             case [actions.Search(query, folder)]:
                 return "search", f"{query} {folder}".strip(), (), False
+            case [actions.Shell(line, background=True)]:
+                return "other", line, (), False
             case [actions.Poll()]:
                 return "poll", call.name, (), False
             case [actions.Note(), *_] if len(set(call.actions)) == 1:

@@ -10,14 +10,14 @@ export interface Way {
 
 export function waysFor({ agents, canArm }: Brief): Way[] {
   const ways: Way[] = agents.map(({ agent, label }) => ({
-    label: `$(terminal) Start ${label}`,
+    label: `$(terminal)\u00a0Start ${label}`,
     detail: "In a new terminal, with this brief as the first prompt",
     how: "start",
     to: agent,
   }));
   if (canArm) {
     const detail = "The first prompt after /clear in the same session brings this brief";
-    ways.push({ label: "$(clear-all) Arm for /clear", detail, how: "arm" });
+    ways.push({ label: "$(clear-all)\u00a0Arm for /clear", detail, how: "arm" });
   }
-  return [...ways, { label: "$(copy) Copy", detail: "To paste into any agent", how: "copy" }];
+  return [...ways, { label: "$(copy)\u00a0Copy", detail: "To paste into any agent", how: "copy" }];
 }

@@ -12,6 +12,7 @@ from agentgauge.agents.records import Parser
 from agentgauge.model.events import Event, Plan, Prompt, Reply, Rewind, Step, ToolCall, ToolResult
 from agentgauge.model.times import from_iso
 
+_REFUSED = "The user doesn't want to"
 _TASK_CREATED = re.compile(r"Task #(\w+) created")
 
 
@@ -104,7 +105,10 @@ class TalkParser(Parser):
         content = block.content or ""
         text = content if isinstance(content, str) else "\n".join(p.text or "" for p in content)
         truncated = "truncated]" in text or text.startswith("<persisted-output>")
-        result = ToolResult(at, key, text, len(text), bool(block.is_error), truncated)
+        failed = bool(block.is_error)
+        refused = failed and text.startswith((_REFUSED, transcript.INTERRUPTED))
+        words = text.partition("the user said:")[2].strip() if refused else ""
+        result = ToolResult(at, key, text, len(text), failed, truncated, refused, words)
         subject = self.unnumbered.pop(key, None)
         if subject is None or not (created := _TASK_CREATED.match(text)):
             return [result]

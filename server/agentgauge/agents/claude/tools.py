@@ -32,7 +32,7 @@ def actions_of(name: str, given: dict[str, Any]) -> tuple[Action, ...]:
                 Search(f"{name} {json.dumps(query, sort_keys=True)}", str(given.get("path", ""))),
             )
         case "Bash" | "PowerShell", {"command": str(command)}:
-            return (Shell(command),)
+            return (Shell(command, background=given.get("run_in_background") is True),)
         case "Edit", {"file_path": str(path), "old_string": str(old), "new_string": str(new)}:
             return (Edit(path, old, new),)
         case "MultiEdit", {"file_path": str(path), "edits": list(edits)}:
@@ -45,4 +45,4 @@ def actions_of(name: str, given: dict[str, Any]) -> tuple[Action, ...]:
             return (Edit(path, None, new),)
     if name in _POLLS:
         return (Poll(),)
-    return (Note(),) if name in _NOTES else ()
+    return (Note(name == "AskUserQuestion"),) if name in _NOTES else ()

@@ -125,7 +125,11 @@ class TalkParser(Parser):
         text = "".join(text for text, _ in texts)
         failed = any(failed for _, failed in texts)
         key = output.call_id or ""
-        result = ToolResult(at, key, text, sum(map(len, parts)), failed, " truncated…" in text)
+        refused = text.startswith("aborted by user") or (
+            failed and "rejected by user" in text[:300]
+        )
+        size = sum(map(len, parts))
+        result = ToolResult(at, key, text, size, failed, " truncated…" in text, refused)
         if self.script is None or self.script.key != key or not self.effects:
             return [result]
         call, self.script = self.script, None

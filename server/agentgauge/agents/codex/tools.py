@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
@@ -14,12 +15,13 @@ from agentgauge.model.events import Step
 _SHELLS = ("bash", "sh", "zsh", "powershell", "pwsh", "cmd")
 _NOTES = ("update_plan", "request_user_input", "web_search")
 _SCRIPT_CALL = re.compile(r"\btools\.(\w+)\(\s*")
-_BARE_KEY = re.compile(r'"(?:[^"\\]|\\.)*"|([A-Za-z_]\w*)(?=\s*:)')
+_BARE_KEY = re.compile(r'"(?:[^"\\]|\\.)*+"?|(?<!\w)([A-Za-z_]\w*+)(?=\s*+:)')
 _HEADER = re.compile(
     r"(?:(?:Chunk ID|Exit code|Wall time|Script |Process |Original|Total ).*\n)+Output:\n?"
 )
 _EXIT_CODE = re.compile(r"(?:exited with code|Exit code:) (-?\d+)")
 _REFUSALS = ("apply_patch verification failed", "Script failed", "exec_command failed", "aborted")
+_FEW_CALLS = 20
 _decoder = json.JSONDecoder()
 
 
@@ -34,8 +36,12 @@ def uses_in(name: str, arguments: str) -> Iterator[Use]:
     if name != "exec":
         yield Use(name, _literal(arguments) if arguments.startswith("{") else arguments)
         return
-    for call in _SCRIPT_CALL.finditer(arguments):
-        yield Use(call[1], _literal(arguments[call.end() :]))
+    calls = list(_SCRIPT_CALL.finditer(arguments))
+    for call, following in zip_longest(calls, calls[1:]):
+        # Only an argument that itself mentions `tools.` reaches past the next call.
+        near = _literal(arguments[call.end() : following.start() if following else None])
+        retries = near is None and following and len(calls) < _FEW_CALLS
+        yield Use(call[1], _literal(arguments[call.end() :]) if retries else near)
 
 
 def _literal(text: str) -> Any:
@@ -63,7 +69,7 @@ def actions_of(use: Use) -> tuple[Action, ...]:
             return (Poll(),)
         case "wait" | "wait_agent", _:
             return (Poll(),)
-    return (Note(),) if use.tool in _NOTES else ()
+    return (Note(use.tool == "request_user_input"),) if use.tool in _NOTES else ()
 
 
 def plan_of(use: Use) -> tuple[Step, ...] | None:

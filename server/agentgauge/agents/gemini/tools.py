@@ -58,7 +58,8 @@ def result_of(key: str, response: Response, at: float | None) -> ToolResult:
     is_shell = response.name == "run_shell_command"
     text = _PROCESS_GROUP.sub("", whole) if is_shell else whole
     failed = bool(outcome.error or (is_shell and _BAD_EXIT.search(text)))
-    return ToolResult(at, key, text, len(whole), failed, any(cut in text for cut in _CUTS))
+    refused = bool(outcome.error) and text.startswith("[Operation Cancelled]")
+    return ToolResult(at, key, text, len(whole), failed, any(cut in text for cut in _CUTS), refused)
 
 
 def _actions(name: str, given: dict[str, Any]) -> tuple[Action, ...]:
@@ -84,4 +85,4 @@ def _actions(name: str, given: dict[str, Any]) -> tuple[Action, ...]:
         return (Search(f"{name} {json.dumps(query, sort_keys=True)}", folder),)
     if name in _POLLS:
         return (Poll(),)
-    return (Note(),) if name in _NOTES else ()
+    return (Note(name in QUESTIONS),) if name in _NOTES else ()

@@ -80,11 +80,11 @@ class Database:
         return [self._log(session) for session in sessions]
 
     def look_up(self, session: str) -> Stamp | None:
+        found: dict[str, Stamp] = {}
         with self._open() as connection:
-            for layout in reversed(self._last_rows):
-                if found := tables.stamps(connection, layout, self._counted, session):
-                    return found[session]
-        return None
+            for layout in self._last_rows:
+                _overlay(found, tables.stamps(connection, layout, self._counted, session))
+        return found.get(session)
 
     @contextmanager
     def source(self, session: str, stamp: Stamp | None) -> Iterator[Source]:
@@ -119,7 +119,7 @@ class Database:
             try:
                 tables.probe(connection, layout)
                 row = tables.last_row(connection, layout)
-                found |= tables.stamps(connection, layout, self._counted)
+                _overlay(found, tables.stamps(connection, layout, self._counted))
                 last_rows[layout] = row
             except sqlite3.DatabaseError as error:
                 if getattr(error, "sqlite_errorname", "") not in ("SQLITE_ERROR", "SQLITE_CORRUPT"):
@@ -138,6 +138,11 @@ class Database:
         if session not in self._logs:
             self._logs[session] = DatabaseLog(session, self)
         return self._logs[session]
+
+
+def _overlay(found: dict[str, Stamp], later: Iterator[tuple[str, Stamp, bool]]) -> None:
+    """The copy in a later layout wins, once an upgrade has given it messages."""
+    found |= {name: stamp for name, stamp, filled in later if filled or name not in found}
 
 
 class DatabaseLog(SessionLog):

@@ -1,6 +1,7 @@
 """The two sets of tables, and the queries on them. Any value in a row may have the wrong type."""
 
 import errno
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from sqlite3 import Connection
@@ -46,8 +47,11 @@ def probe(connection: Connection, layout: Layout) -> None:
 
 def stamps(
     connection: Connection, layout: Layout, counted: bool, session: str | None = None
-) -> dict[str, Stamp]:
-    """Of one session, or of all. `counted`: the database counts each session's changes."""
+) -> Iterator[tuple[str, Stamp, bool]]:
+    """Of one session or of all, each with whether it has a message.
+
+    `counted`: the database counts each session's changes.
+    """
     last = f"FROM {layout.messages} WHERE session_id = s.id ORDER BY {layout.place} DESC LIMIT 1"
     changes = ["(SELECT seq FROM event_sequence WHERE aggregate_id = s.id)"] if counted else []
     if layout.version == 1:
@@ -58,14 +62,13 @@ def stamps(
     query = f"""
         SELECT id,
             max(CAST(time_updated AS REAL), ifnull((SELECT CAST(time_updated AS REAL) {last}), 0)),
-            CAST(coalesce({", ".join([*changes, "0", "0"])}) AS INTEGER)
+            CAST(coalesce({", ".join([*changes, "0", "0"])}) AS INTEGER),
+            EXISTS (SELECT 1 {last})
         FROM {layout.sessions} s {"" if session is None else "WHERE id = ?"}"""
     rows = connection.execute(query, () if session is None else (session,))
-    return {
-        name: Stamp((millis or 0) / 1000, count, layout.version)
-        for name, millis, count in rows
-        if isinstance(name, str)
-    }
+    for name, millis, count, filled in rows:
+        if isinstance(name, str):
+            yield name, Stamp((millis or 0) / 1000, count, layout.version), bool(filled)
 
 
 def last_row(connection: Connection, layout: Layout) -> int:

@@ -23,6 +23,10 @@ class Text(Struct):
     text: str | None = None
 
 
+class Times(Struct):
+    compacted: object = None
+
+
 class Run(Struct):
     status: str | None = None
     # Text while the model is still writing it.
@@ -31,6 +35,7 @@ class Run(Struct):
     content: list[Text] | None = None
     error: object = None
     metadata: Metadata | None = None
+    time: Times | None = None
 
 
 class Piece(Struct):
@@ -82,7 +87,18 @@ def _use(message: Message, key: str, tool: str, run: Run) -> Iterator[Event]:
         return
     at, text, metadata = message.ended or message.began, _result(run), run.metadata or Metadata()
     failed = run.status == "error" or bool(metadata.exit)
-    yield ToolResult(at, key, _SAVED.sub("", text), len(text), failed, bool(metadata.truncated))
+    refused = run.status == "error" and text.startswith("The user rejected permission")
+    yield ToolResult(
+        at,
+        key,
+        _SAVED.sub("", text),
+        len(text),
+        failed,
+        truncated=bool(metadata.truncated),
+        refused=refused,
+        user_words=text.partition("feedback:")[2].strip() if refused else "",
+        pruned=bool(run.time and run.time.compacted),
+    )
     if not failed and (steps := tools.plan_of(tool, run.input)) is not None:
         yield Plan(at, steps)
 

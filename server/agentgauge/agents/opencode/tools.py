@@ -14,7 +14,7 @@ def actions_of(tool: str, given: dict[str, object]) -> tuple[Action, ...]:
             part = " ".join(f"{key}={given[key]}" for key in ("offset", "limit") if given.get(key))
             return (Read(path, part),)
         case "grep" | "glob", {"pattern": str(pattern)}:
-            return (Search(pattern, path),)
+            return (Search(f"{tool} {pattern} {given.get('include') or ''}".strip(), path),)
         case "list", _:
             return (Search("*", path),)
         case "bash" | "shell", {"command": str(command)}:
@@ -25,7 +25,7 @@ def actions_of(tool: str, given: dict[str, object]) -> tuple[Action, ...]:
             return (Edit(path, None, content),)
         case "apply_patch" | "patch", {"patchText": str(patch)}:
             return edits_in(patch)
-    return (Note(),) if tool in _NOTES else ()
+    return (Note(tool == "question"),) if tool in _NOTES else ()
 
 
 def plan_of(tool: str, given: dict[str, object]) -> tuple[Step, ...] | None:
