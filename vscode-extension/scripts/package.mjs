@@ -1,9 +1,8 @@
 // Bundles the extension, with the wheel in ../dist, and writes ../dist/agentgauge.vsix.
 
-import { cpSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { createVSIX } from "@vscode/vsce";
-import AdmZip from "adm-zip";
 import { build } from "esbuild";
 
 // vsce takes files from one folder only.
@@ -22,7 +21,6 @@ await build({
 const wheel = readdirSync("../dist").find((name) => name.endsWith(".whl"));
 const copies = {
   "package.json": "package.json",
-  "README.md": "README.md",
   "media/icon.png": "media/icon.png",
   "../LICENSE": "LICENSE",
   "../docs/images": "media",
@@ -32,20 +30,16 @@ const copies = {
 for (const [from, to] of Object.entries(copies)) {
   cpSync(from, `${stage}/${to}`, { recursive: true });
 }
+// The editor shows a README's pictures only from a web server, so with none they are left out.
+const images = process.env.IMAGES_URL;
+const readme = readFileSync("README.md", "utf8").replace(
+  /^(!\[.*\])\(\.\.\/docs\/images\/(.+)\)\n\n/gm,
+  (_, text, name) => (images ? `${text}(${images}/${name})\n\n` : ""),
+);
+writeFileSync(`${stage}/README.md`, readme);
 await createVSIX({
   cwd: resolve(stage),
   packagePath: vsix,
   dependencies: false,
   allowMissingRepository: true,
 });
-
-// vsce takes a README's pictures only from a web server. The editor also shows embedded ones.
-const zip = new AdmZip(vsix);
-const readme = zip
-  .readAsText("extension/readme.md")
-  .replace(/<!-- picture: (\S+), (.+) -->/g, (_, name, text) => {
-    const data = readFileSync(`../docs/images/${name}`, "base64");
-    return `![${text}](data:image/png;base64,${data})`;
-  });
-zip.updateFile("extension/readme.md", Buffer.from(readme));
-zip.writeZip();
