@@ -21,7 +21,8 @@ def run(folder, options):
             servers.append(stack.enter_context(serving(folder / name)))
             servers[-1].wait_for(50_000)
         size = f"{stores[1].path.stat().st_size / 1e6:.0f} MB"
-        time.sleep(4)
+        # Start-up lasts until the first slow rescan.
+        time.sleep(15)
         before = [_cpu(server) for server in servers]
         time.sleep(IDLE_SECONDS)
         small, large = (_cpu(s) - was for s, was in zip(servers, before, strict=True))

@@ -45,8 +45,11 @@ def run(folder, options):
     )
 
     if options.tenfold or not options.home:
-        shutil.rmtree(folder / "store")
-        large = cost(OURS, options.tenfold or made(folder / "tenfold", 5000e6), **store)
+        tenfold = options.tenfold or made(folder / "tenfold", 5000e6)
+        # The second run finds the logs in the system's cache, as the smaller home's runs do.
+        for _ in range(2):
+            shutil.rmtree(folder / "store")
+            large = cost(OURS, tenfold, **store)
         detail = f"{large.seconds:.1f} s against {seconds(first):.2f} s"
         yield Result(
             "First report's CPU at ten times the size",

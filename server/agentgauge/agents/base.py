@@ -147,6 +147,10 @@ class Agent(ABC):
     def logs(self) -> Iterable[Log]:
         """Every log, found without reading any."""
 
+    def listing_mark(self) -> object:
+        """Where that is cheap to tell: the same for as long as no log comes, goes or changes."""
+        return None
+
     def side_logs(self) -> Iterable[Log]:
         """Further records of a session's requests, which hold no conversation."""
         return ()

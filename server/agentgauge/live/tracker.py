@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from agentgauge.agents import registry
 from agentgauge.agents.base import Agent, Log, Stamp
@@ -24,6 +25,12 @@ class Known:
     trail: Trail | None = None
 
 
+class _Listing(NamedTuple):
+    mark: object
+    since: float
+    sessions: set[str]
+
+
 class Tracker:
     """Methods that look at the disk tell whether they found a change."""
 
@@ -34,6 +41,7 @@ class Tracker:
         # Sessions that an agent has open, whether or not they have a log yet.
         self.running: dict[str, Agent] = {}
         self._present: list[Agent] = []
+        self._listings: dict[Agent, _Listing] = {}
         self.signals = Signals(self._agent_for, state_folders)
 
     @classmethod
@@ -77,14 +85,8 @@ class Tracker:
         # A signal can name a further folder, and a session that runs there may have old signals.
         self.signals.rescan(since, also=self.followed)
         self.survey()
-        listed = set()
-        for agent in self.agents:
-            for log in agent.logs():
-                if stamp := log.stamp():
-                    listed.add(f"{agent.name}:{log.session}")
-                    self._note(agent, log, stamp, since)
-        for key, known in list(self.known.items()):
-            if key not in listed and not (key in self.signals.heard and known.log.stamp()):
+        for key in self.known.keys() - set().union(*(self._list(a, since) for a in self.agents)):
+            if not (key in self.signals.heard and self.known[key].log.stamp()):
                 self._forget(key)
         for key, known in list(self.followed.items()):
             updated = known.trail.digest.updated_at if known.trail else None
@@ -142,6 +144,17 @@ class Tracker:
         known = self.followed[key] = self.known[key]
         known.trail = known.trail or Trail(known.log)
         return known.trail
+
+    def _list(self, agent: Agent, since: float) -> set[str]:
+        mark, last = agent.listing_mark(), self._listings.get(agent)
+        if mark is not None and last and last.mark == mark and last.since <= since:
+            return last.sessions
+        self._listings[agent] = listing = _Listing(mark, since, set())
+        for log in agent.logs():
+            if stamp := log.stamp():
+                listing.sessions.add(f"{agent.name}:{log.session}")
+                self._note(agent, log, stamp, since)
+        return listing.sessions
 
     def _note(self, agent: Agent, log: Log, stamp: Stamp, since: float) -> bool:
         known = self.known.get(key := f"{agent.name}:{log.session}")

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from agentgauge.agents.base import Agent, Log, Presence, Scale, Window, folder_from
+from agentgauge.agents.base import Agent, Log, Presence, Scale, Stamp, Window, folder_from
 from agentgauge.agents.files import entries, walk
 from agentgauge.agents.hooks import Plugin, Signal, usual_meaning
 from agentgauge.agents.opencode import config
@@ -67,6 +67,12 @@ class Opencode(Agent):
             moved = {log.session for log in logs}
             stored = (StoredLog(path, self._storage) for path in files)
             yield from (log for log in stored if log.session not in moved)
+
+    def listing_mark(self) -> object:
+        if self._sessions.exists():
+            return None
+        files = [Stamp.of(path) for path in (self.root, *self._chosen)]
+        return files, [database.generation for database in self._databases.values()]
 
     def logs_at(self, path: str) -> Iterable[Log]:
         if path.startswith(f"{self._sessions}{os.sep}") and path.endswith(".json"):
