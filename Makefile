@@ -42,6 +42,7 @@ fuzz: $(PYTHON_READY)
 	$(BIN)/python -m tests.fuzz $(SECONDS)
 
 format: $(PYTHON_READY) $(NODE_READY)
+	$(BIN)/python -m tests.support.schemas
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 	$(NPM) run --silent format

@@ -12,6 +12,7 @@ from jsonschema import Draft202012Validator
 
 from agentgauge import __version__
 from agentgauge.cli.main import app
+from tests.support import schemas
 from tests.support.product import run
 
 ROOT = Path(__file__).parent.parent
@@ -73,3 +74,17 @@ def test_shell_completion(typed, offered):
     asked = {"COMP_WORDS": f"agentgauge {typed}", "COMP_CWORD": str(len(typed.split()))}
     said = run(env=os.environ | asked | {"_AGENTGAUGE_COMPLETE": "bash_complete"}).stdout
     assert said.split() == [f"plain,{word}" for word in offered]
+
+
+@pytest.mark.parametrize("name", schemas.SHAPES)
+def test_each_generated_schema_is_current(name):
+    assert (schemas.FOLDER / f"{name}.schema.json").read_text() == schemas.text(name)
+
+
+@pytest.mark.parametrize("words", [["status"], ["usage"], ["lsp"]], ids=" ".join)
+def test_the_gauge_imports_nothing_of_the_supervisor(home, words):
+    profiled = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    imported = run(*words, env=profiled, input="").stderr
+    assert "agentgauge.live" in imported
+    assert not re.search(r"agentgauge\.(supervisor|mcp|web)|fastapi|redis", imported)
+    assert not (home / ".agentgauge/supervisor.db").exists()

@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from agentgauge.hook import signals
+from agentgauge.config import signal_files
 from agentgauge.live.follower import Follower
 from tests.support import product
 from tests.support.editor import open_editor
@@ -40,7 +40,7 @@ def test_the_gauge_goes_on_after_the_clock_jumps(monkeypatch, jump):
 
     def shown(event):
         signal = {"session_id": log.thread, "hook_event_name": event}
-        signals.append("codex", signal, time.time(), unless_repeated=False)
+        signal_files.append("codex", signal, time.time(), unless_repeated=False)
         (row,) = follower.refresh(rescan=True)
         return row.state, row.context.tokens
 

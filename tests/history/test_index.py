@@ -15,6 +15,7 @@ import zstandard
 
 from agentgauge.agents import records
 from agentgauge.history import database, index
+from agentgauge.model.errors import UserError
 from tests.support import product, recordings
 from tests.support.history import column, report, total
 from tests.support.logs import ClaudeLog, CodexLog
@@ -192,7 +193,7 @@ def test_format_1_opens_whole_and_migrates(monkeypatch):
     assert column("cacheWriteTokens") == {"claude:aaaa": 3000}
     steps = (*database.MIGRATIONS, "ALTER TABLE sessions ADD COLUMN note TEXT")
     monkeypatch.setattr(database, "MIGRATIONS", (*steps[:-1], f"{steps[-1]}; SELECT broken"))
-    with pytest.raises(database.UserError):
+    with pytest.raises(UserError):
         report()
     # The failed step was undone, or this one would meet its column.
     monkeypatch.setattr(database, "MIGRATIONS", steps)

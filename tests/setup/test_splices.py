@@ -143,6 +143,7 @@ def test_tables_that_codex_writes_inside_our_block_stay():
         ('{\n"a": 1\n"b": 2}', "line 3"),
         ("{}\n/* never closed", "line 2"),
         ("[]", "not a JSON object"),
+        ("\v", "line 1"),
         ('{"a":' + "[" * 200 + "]" * 200 + "}", "limit of 200 levels"),
         ('{"hooks": []}', '"hooks" is not an object'),
         ('{"hooks": {"Stop": {}}}', '"hooks.Stop" is not a list'),

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from msgspec import Struct
 
+from agentgauge.agents.headless import Headless
 from agentgauge.agents.hooks import HookTable, Placed, Plugin, Signal, Version, usual_meaning
 from agentgauge.model.digest import Digest
 from agentgauge.model.events import Activity, Event, Surface, Title, Topic
@@ -126,6 +127,7 @@ class Agent(ABC):
     session_variable: ClassVar[str] = ""
     # What comes before a first prompt, in an interactive session.
     prompt_options: ClassVar[Sequence[str]] = ()
+    headless: ClassVar[Headless | None] = None
 
     def __init__(self, root: Path) -> None:
         self.root = root

@@ -86,6 +86,8 @@ class Signal(Struct, frozen=True):
     context_window: Count | None = None
     rate_limits: object = None
     pid: Count | None = None
+    # From the supervisor: what the session works on, or empty once that is over.
+    task: str | None = None
 
     @property
     def session(self) -> str:

@@ -98,15 +98,7 @@ def recall(
     span = _span(turn) if turn is not None else None
     tracker = Tracker.listing(output.load_settings())
     chosen = _session(tracker, session)
-    if span:
-        lines = recall.turns(chosen, *span)
-    elif call is not None:
-        lines = recall.call(tracker, chosen, call.strip())
-    else:
-        lines = (
-            recall.search(tracker, chosen, search) if search else recall.outline(tracker, chosen)
-        )
-    result = recall.page(chosen, lines, page)
+    result = recall.page(chosen, recall.lines(tracker, chosen, span, call, search), page)
     if as_json:
         output.print_json(result)
     else:

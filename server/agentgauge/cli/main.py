@@ -8,7 +8,7 @@ import sys
 import click
 
 from agentgauge import __version__
-from agentgauge.cli import handoff, monitor, output, setup, status, usage, waste
+from agentgauge.cli import handoff, monitor, output, project, servers, setup, status, usage, waste
 from agentgauge.model.errors import UserError
 
 
@@ -32,6 +32,8 @@ def lsp() -> None:
         waste.waste,
         handoff.handoff,
         handoff.recall,
+        project.group,
+        servers.mcp,
         setup.install,
         setup.uninstall,
         setup.task_group,

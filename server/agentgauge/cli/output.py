@@ -3,11 +3,13 @@
 import io
 import sys
 from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 import click
 import msgspec
 
+from agentgauge.model.errors import UserError
 from agentgauge.model.text import printable
 
 if TYPE_CHECKING:
@@ -46,6 +48,16 @@ def known_agents(names: Sequence[str]) -> list[str]:
     return [name.lower() for name in names]
 
 
+def require_extra(*modules: str) -> None:
+    from importlib.util import find_spec
+
+    if missing := [name for name in modules if find_spec(name) is None]:
+        raise UserError(
+            f"This needs {' and '.join(missing)}, from the extra agentgauge[all]. Install"
+            " agentgauge again with it, as in `pipx install --force 'agentgauge[all] @ git+URL'`."
+        )
+
+
 def complete_agent(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
     from agentgauge.agents.registry import KINDS
 
@@ -61,6 +73,7 @@ def print_json(document: object) -> None:
     sys.stdout.buffer.flush()
 
 
+@cache
 def console() -> "Console":
     """Prints text as it is: titles and paths are never taken for markup."""
     from rich.console import Console

@@ -28,24 +28,25 @@ _folder = click.argument("folder", required=False, type=click.Path(path_type=Pat
 @_agents
 @_dry_run
 @click.option("--statusline", is_flag=True, help="Also record rate limits from the status line.")
-def install(agents: tuple[str, ...], dry_run: bool, statusline: bool) -> None:
+@click.option("--mcp", is_flag=True, help="Also register the MCP server.")
+def install(agents: tuple[str, ...], dry_run: bool, statusline: bool, mcp: bool) -> None:
     """Add hooks, for approval prompts and exact windows.
 
     With no AGENT, to each agent that is found.
     """
     from agentgauge.setup import outcomes
 
-    _tell(
-        outcomes.install(output.load_settings(), output.known_agents(agents), statusline, dry_run),
-        dry_run,
-    )
+    if mcp:
+        output.require_extra("mcp")
+    names = output.known_agents(agents)
+    _tell(outcomes.install(output.load_settings(), names, statusline, dry_run, mcp), dry_run)
 
 
 @click.command()
 @_agents
 @_dry_run
 def uninstall(agents: tuple[str, ...], dry_run: bool) -> None:
-    """Take the hooks out again and, with the last of them, the monitor tasks."""
+    """Take out the hooks, the MCP server and, with the last hook, the monitor tasks."""
     from agentgauge.setup import outcomes
 
     _tell(outcomes.uninstall(output.load_settings(), output.known_agents(agents), dry_run), dry_run)

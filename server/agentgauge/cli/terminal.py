@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -21,6 +22,25 @@ def stop_on_signals() -> Callable[[], object]:
         for number in (signal.SIGINT, signal.SIGHUP, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stop)
     return stop
+
+
+@contextmanager
+def stop_event() -> Iterator[threading.Event]:
+    """The same for a command with threads: those signals set the event."""
+    stop = threading.Event()
+    names = [name for name in ("SIGINT", "SIGHUP", "SIGTERM") if hasattr(signal, name)]
+    # Under nohup, a hang-up stays ignored.
+    numbers = [
+        getattr(signal, name)
+        for name in names
+        if name != "SIGHUP" or signal.getsignal(getattr(signal, name)) != signal.SIG_IGN
+    ]
+    before = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 if sys.platform == "win32":

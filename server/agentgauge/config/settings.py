@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -51,11 +51,34 @@ class Handoff(Struct, frozen=True):
     after_compaction: bool = False
 
 
+class Supervisor(Struct, frozen=True):
+    agent: str | None = None
+    commands: dict[str, list[str]] = {}
+    sandbox: Literal["read-only", "workspace-write", "danger-full-access"] = "workspace-write"
+    # By folder: the command, or false where there are no tests.
+    tests: dict[str, str | bool] = {}
+    sandbox_tests: bool = True
+    workers: int = 2
+    attempts: int = 3
+    handovers: int = 20
+    token_budget: int = 5_000_000
+    retry_seconds: float = 10
+    stall_seconds: float = 600
+    attempt_seconds: float = 7200
+    test_seconds: float = 900
+    lease_seconds: float = 60
+    virtual_lease_seconds: float = 1800
+    port: int = 3000
+    redis_url: str | None = None
+    remote: str = "origin"
+
+
 class Settings(Struct, frozen=True):
     thresholds: Thresholds = Thresholds()
     alerts: Alerts = Alerts()
     task: Task = Task()
     handoff: Handoff = Handoff()
+    supervisor: Supervisor = msgspec.field(default_factory=Supervisor)
     windows: dict[str, int] = {}
     prices: dict[str, Price] = {}
     folders: dict[str, list[str]] = {}

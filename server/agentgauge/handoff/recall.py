@@ -37,6 +37,21 @@ def page(session: Chosen, lines: Iterable[str], number: int) -> Page:
     return Page(session=session.id, page=number, has_more=len(found) > 1, text="\n".join(found[0]))
 
 
+def lines(
+    tracker: Tracker,
+    session: Chosen,
+    span: tuple[int, int] | None,
+    name: str | None,
+    text: str | None,
+) -> Iterator[str]:
+    """Some turns, a call, or a search. With none of them, a list of the turns."""
+    if span:
+        return turns(session, *span)
+    if name is not None:
+        return call(tracker, session, name.strip())
+    return search(tracker, session, text) if text else outline(tracker, session)
+
+
 def outline(tracker: Tracker, session: Chosen) -> Iterator[str]:
     for one in _lineage(tracker, session):
         yield from _heading(one, session)

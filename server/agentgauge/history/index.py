@@ -13,7 +13,7 @@ from agentgauge import __version__
 from agentgauge.agents import registry
 from agentgauge.agents.base import Agent, Log, Stamp
 from agentgauge.config.settings import Settings
-from agentgauge.history.database import transaction
+from agentgauge.config.sqlite import transaction
 from agentgauge.live.tracker import with_named_roots
 from agentgauge.model.digest import Digest
 from agentgauge.model.events import Request, Topic

@@ -5,8 +5,7 @@ import os
 import sys
 
 from agentgauge.agents import payloads
-from agentgauge.config import places
-from agentgauge.hook import signals
+from agentgauge.config import places, signal_files
 
 # A hook that is registered twice fires twice for one prompt.
 _SAME_PROMPT = 2
@@ -39,7 +38,7 @@ def _any_armed() -> bool:
 def _cleared_at(session: str, now: float) -> float | None:
     """When the session began with a clear, if this is its first prompt."""
     cleared_at = None
-    with open(signals.file_of(session), "rb") as file:
+    with open(signal_files.file_of(session), "rb") as file:
         for line in file:
             signal = json.loads(line)
             event = signal.get("hook_event_name")

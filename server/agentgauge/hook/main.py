@@ -10,8 +10,8 @@ import sys
 import time
 
 from agentgauge.agents import payloads
-from agentgauge.config import places
-from agentgauge.hook import briefs, signals, task
+from agentgauge.config import places, signal_files
+from agentgauge.hook import briefs, task
 
 PAYLOAD_LIMIT = 64 * 2**20
 KINDS = ("start", "pause", "end")
@@ -48,7 +48,7 @@ def _run(arguments: list[str], at: float) -> None:
             signal["pid"] = int(pid)
     else:
         raise ValueError(f"KIND must be one of {', '.join(KINDS)}")
-    signals.append(agent, signal, at, unless_repeated=kind.startswith(STATUS_LINE))
+    signal_files.append(agent, signal, at, unless_repeated=kind.startswith(STATUS_LINE))
     briefs.deliver(agent, signal, at)
     if isinstance(cwd := signal.get("cwd"), str) and os.path.isabs(cwd):
         task.provide(cwd, trust_variables=agent not in payloads.SHARED_SERVERS)
@@ -85,7 +85,7 @@ def _log_failure(arguments: str, error: BaseException) -> None:
             os.replace(path, path + ".1")
         now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         text = ascii(f"{arguments[:80]}: {type(error).__name__}: {str(error)[:300]}")[1:-1]
-        signals.append_line(path, f"{now} hook {text}")
+        signal_files.append_line(path, f"{now} hook {text}")
     except BaseException:
         # With a full disk or a read-only home there is nobody to tell.
         return

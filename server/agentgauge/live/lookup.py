@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from agentgauge.config.settings import Settings
 from agentgauge.live.sessions import list_sessions
 from agentgauge.live.tracker import Tracker
-from agentgauge.model.errors import UserError
+from agentgauge.model.errors import NotFoundError, UserError
 from agentgauge.model.session import Session
 
 _MOST_CANDIDATES = 10
@@ -44,7 +44,7 @@ def resolve(prefix: str, ids: Iterable[str]) -> str:
     if len(exact or found) == 1:
         return (exact or found)[0]
     if not found:
-        raise UserError(f"No session's id starts with {wanted!r}.")
+        raise NotFoundError(f"No session's id starts with {wanted!r}.")
     listed = found[:_MOST_CANDIDATES]
     more = [f"and {len(found) - len(listed)} more"] if len(found) > len(listed) else []
     raise UserError("\n  ".join([f"{wanted!r} could be any of:", *listed, *more]))

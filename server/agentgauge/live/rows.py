@@ -21,6 +21,7 @@ class Row:
     presence: Presence
     activity: Activity
     updated: float
+    task: str | None
     children: list["Row"] = field(default_factory=list)
 
     @property
@@ -71,7 +72,7 @@ def _row(tracker: Tracker, key: str, now: float) -> Row | None:
     written = logged or (known.stamp.modified if known else presence.opened_at) or now
     updated = max(written, (presence.activity.at if presence.activity else None) or 0)
     activity = states.decide(digest, heard.claim if heard else None, presence, updated, now)
-    return Row(key, agent, log, digest, presence, activity, updated)
+    return Row(key, agent, log, digest, presence, activity, updated, heard.task if heard else None)
 
 
 def _with_signals(logged: Digest, heard: Heard) -> Digest:

@@ -56,6 +56,16 @@ def callers(tracker: Tracker) -> list[str]:
     return sorted(keys, key=lambda key: tracker.stamp_of(key) or (), reverse=True)
 
 
+def lineage(tracker: Tracker, key: str) -> list[str]:
+    """A session and, if it is a subagent, those above it."""
+    keys = [key]
+    while keys[-1] in tracker.known and (own := chosen(tracker, keys[-1]).digest.parent):
+        if (parent := f"{key.partition(':')[0]}:{own}") in keys:
+            break
+        keys.append(parent)
+    return keys
+
+
 def chosen(tracker: Tracker, key: str) -> Chosen:
     known, trail = tracker.known[key], tracker.follow(key)
     trail.catch_up()

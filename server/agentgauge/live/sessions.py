@@ -59,7 +59,7 @@ def _session(row: Row, short_id: str, settings: Settings) -> Session:
         id=printable(row.id),
         short_id=printable(short_id),
         agent=row.agent.name,
-        title=digest.title(presence.title),
+        title=row.task or digest.title(presence.title),
         project=digest.project or presence.project,
         branch=digest.branch,
         model=digest.model,

@@ -15,6 +15,7 @@ from agentgauge.config import paths, places
 from agentgauge.live import state_files
 from agentgauge.model.digest import Digest
 from agentgauge.model.events import Activity, Event, Facts, Progress
+from agentgauge.model.text import headline
 from agentgauge.model.times import plausible
 
 # Only the end of a file is read. Each turn says again what matters of its start.
@@ -36,6 +37,7 @@ class Heard:
     log_path: str | None = None
     # Agents fire start and end hooks for sessions that never come to exist.
     has_turn: bool = False
+    task: str | None = None
     # What a state file says.
     stated: Digest | None = None
 
@@ -46,6 +48,7 @@ class Heard:
             claim=self.claim or earlier.claim,
             window=self.window or earlier.window,
             log_path=self.log_path or earlier.log_path,
+            task=self.task or earlier.task,
             has_turn=self.has_turn or earlier.has_turn,
             stated=self.stated or earlier.stated,
         )
@@ -54,6 +57,7 @@ class Heard:
         events: list[Event] = self.agent.meaning(signal)
         self.digest.fold(events)
         self.log_path = signal.log_path or self.log_path
+        self.task = self.task if signal.task is None else headline(signal.task) or None
         for event in events:
             if isinstance(event, Activity):
                 self._claim(event, signal)

@@ -1,5 +1,17 @@
-"""The failure that is reported without a traceback."""
+"""The failures that are reported without a traceback."""
 
 
 class UserError(Exception):
     """Its message names the cause and, where there is one, the mend."""
+
+
+class NotFoundError(UserError):
+    """What was named does not exist."""
+
+
+class ConflictError(UserError):
+    """What was asked is not possible as things stand."""
+
+
+class ForbiddenError(UserError):
+    """Somebody else may do this, but not the one who asked."""

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from agentgauge.config import jsonc
 
 DEPTH_LIMIT = 200
+_BLANK = " \t\r\n"
 Route = Sequence[str | int]
 
 _BRACKET = re.compile(jsonc.STRING + r"|[\[\]{}]")
@@ -34,7 +35,7 @@ class Document:
         self._newline = "\r\n" if "\r\n" in text else "\n"
         _check_depth(self._strict)
         try:
-            self.data: Any = json.loads(self._strict) if self._strict.strip() else {}
+            self.data: Any = json.loads(self._strict) if self._strict.strip(_BLANK) else {}
         except json.JSONDecodeError as error:
             raise ValueError(f"line {error.lineno}: {error.msg.lower()}") from None
         if not isinstance(self.data, dict):

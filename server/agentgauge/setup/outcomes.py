@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from agentgauge.config import paths
 from agentgauge.config.settings import Settings
 from agentgauge.model.errors import UserError
-from agentgauge.setup import hooks, slash_command, task
+from agentgauge.setup import hooks, mcp_entry, slash_command, task
 from agentgauge.setup.edits import Change
 
 
@@ -33,7 +33,11 @@ class Outcome:
 
 
 def install(
-    settings: Settings, names: Sequence[str], status_line: bool = False, dry_run: bool = False
+    settings: Settings,
+    names: Sequence[str],
+    status_line: bool = False,
+    dry_run: bool = False,
+    mcp: bool = False,
 ) -> Outcome:
     outcome = Outcome()
     verb = "would add" if dry_run else "added"
@@ -54,6 +58,12 @@ def install(
                 outcome.note(say, command, f"{verb} /handoff as")
                 if command is None:
                     say("you have a /handoff command of your own, so ours was left out.")
+        if mcp and installer.agent.headless:
+            with outcome.about(installer.agent.label) as say:
+                change = mcp_entry.install(installer.agent, dry_run)
+                if not change.is_real:
+                    say(f"the MCP server is already in {paths.shown(change.path)}.")
+                outcome.note(say, change, f"{verb} the MCP server to")
     return outcome
 
 
@@ -61,6 +71,9 @@ def uninstall(settings: Settings, names: Sequence[str], dry_run: bool = False) -
     outcome = Outcome()
     verb = "would remove" if dry_run else "removed"
     for installer in hooks.installers(settings, names):
+        with outcome.about(installer.agent.label) as say:
+            entry = mcp_entry.uninstall(installer.agent, dry_run)
+            outcome.note(say, entry, f"{verb} the MCP server from")
         with outcome.about(installer.agent.label) as say:
             warning = installer.removal_warning()
             for change in installer.uninstall(dry_run):

@@ -44,6 +44,13 @@ class Agent(ABC):
         """Meets the prompt with a command that needs approval, and its result with the answer."""
 
     @abstractmethod
+    def script_work(self, cue, *steps, tokens=20_000, answer="Done."):
+        """A step is a shell command, or our MCP tool and its arguments. No answer means a hang.
+
+        Of several cues in one prompt, the one that was scripted first counts.
+        """
+
+    @abstractmethod
     def session_ids(self):
         """The sessions that the API has answered, oldest first."""
 
@@ -188,6 +195,16 @@ class Claude(Agent):
         # Unlike "tool_result", the call's id cannot match the refusal of an earlier call.
         self.script_answer(self.api.script[-1].blocks[0]["id"], answer, 24_000, hold)
 
+    def script_work(self, cue, *steps, tokens=20_000, answer="Done."):
+        for step in steps:
+            if isinstance(step, str):
+                block = anthropic_api.tool("Bash", command=step)
+            else:
+                block = anthropic_api.tool(f"mcp__agentgauge__{step[0]}", **step[1])
+            self._script(cue, block, tokens)
+            cue = block["id"]
+        self.script_answer(cue, answer or "", tokens, None if answer else threading.Event())
+
     def start_as_panel(self, project):
         options = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
         options += ["--permission-prompt-tool", "stdio"]
@@ -249,6 +266,18 @@ class Codex(Agent):
         code = _CODEX_SCRIPT.replace("COMMAND", json.dumps(command))
         call = _codex_reply(responses_api.freeform("exec", code), 20_000)
         self._script(prompt, call, _codex_reply(responses_api.say(answer), 24_000, hold))
+
+    def script_work(self, cue, *steps, tokens=20_000, answer="Done."):
+        calls = [
+            ("exec_command", {"cmd": step})
+            if isinstance(step, str)
+            else (f"mcp__agentgauge__{step[0]}", step[1])
+            for step in steps
+        ]
+        code = (f"text(await tools.{name}({json.dumps(given)}));" for name, given in calls)
+        replies = [_codex_reply(responses_api.freeform("exec", one), tokens) for one in code]
+        hold = None if answer else threading.Event()
+        self._script(cue, *replies, _codex_reply(responses_api.say(answer or ""), tokens, hold))
 
     def start_and_trust_hooks(self, terminal, arguments=None):
         arguments = self.interactive_arguments if arguments is None else arguments

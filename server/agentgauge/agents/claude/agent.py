@@ -9,6 +9,7 @@ from msgspec import Struct
 from agentgauge.agents.base import Agent, Log, Presence, Scale, Stamp, Window, folder_from
 from agentgauge.agents.claude import hooks, windows
 from agentgauge.agents.claude.gauge import GaugeParser, surface_of
+from agentgauge.agents.claude.headless import Print
 from agentgauge.agents.claude.processes import Registry
 from agentgauge.agents.claude.spend import SpendParser
 from agentgauge.agents.claude.talk import TalkParser
@@ -64,6 +65,7 @@ class Claude(Agent):
     window_sizes = (windows.SMALL, windows.LARGE)
     unattended_words = ("-p", "--print", "mcp")
     session_variable = "CLAUDE_CODE_SESSION_ID"
+    headless = Print()
 
     def __init__(self, root: Path) -> None:
         super().__init__(root)

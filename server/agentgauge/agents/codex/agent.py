@@ -18,6 +18,7 @@ from agentgauge.agents.base import (
     rounded_percent,
 )
 from agentgauge.agents.codex import hooks, processes
+from agentgauge.agents.codex.headless import Exec
 from agentgauge.agents.codex.locks import WriterLocks
 from agentgauge.agents.codex.log import Rollout
 from agentgauge.agents.files import SideFile, is_foreign, walk
@@ -40,6 +41,7 @@ class Codex(Agent):
     program = "codex"
     unattended_words = ("app-server", "exec", "mcp-server")
     session_variable = "CODEX_THREAD_ID"
+    headless = Exec()
 
     def __init__(self, root: Path) -> None:
         super().__init__(root)

@@ -71,7 +71,7 @@ class Opencode(Agent):
     def listing_mark(self) -> object:
         if self._sessions.exists():
             return None
-        files = [Stamp.of(path) for path in (self.root, *self._chosen)]
+        files = [Stamp.of(path) for path in (str(self.root), *self._chosen)]
         return files, [database.generation for database in self._databases.values()]
 
     def logs_at(self, path: str) -> Iterable[Log]:

@@ -1,0 +1,33 @@
+"""`codex exec` as a worker."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from agentgauge.agents.headless import Headless, McpFile, Said, Sandbox
+
+
+class Exec(Headless):
+    own_variables = ("CODEX_THREAD_ID", "CODEX_SESSION_ID")
+
+    def arguments(self, sandbox: Sandbox) -> list[str]:
+        return ["exec", "--json", "--sandbox", sandbox, "-"]
+
+    def read(self, event: object) -> Said:
+        match event:
+            case {"type": "thread.started", "thread_id": str(thread)}:
+                return Said(session=thread)
+            case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
+                return Said(reply=text)
+            case {"type": "turn.failed", "error": {"message": str(message)}}:
+                return Said(error=message)
+        return Said()
+
+    def mcp_file(self, root: Path) -> McpFile:
+        return McpFile(root / "config.toml", "mcp_servers")
+
+    def mcp_caller(self, meta: Mapping[str, object]) -> str | None:
+        thread = meta.get("threadId")
+        return thread if isinstance(thread, str) else None
+
+    def sandbox_arguments(self) -> list[str]:
+        return ["sandbox", "--permission-profile", ":workspace", "--"]

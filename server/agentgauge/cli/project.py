@@ -1,0 +1,276 @@
+"""`agentgauge project`."""
+
+import os
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from agentgauge.cli import output
+from agentgauge.cli.status import json_option
+from agentgauge.model.errors import ForbiddenError, UserError
+
+if TYPE_CHECKING:
+    from agentgauge.supervisor.records import Checkpoint, Review
+    from agentgauge.supervisor.store import Store
+    from agentgauge.supervisor.task_list import Draft
+
+_project = click.argument("name", metavar="[PROJECT]", required=False)
+_project_id = click.option("--project-id", "key", metavar="ID", help="The same as PROJECT.")
+redis_option = click.option(
+    "--redis", metavar="URL", envvar="AGENTGAUGE_REDIS_URL", help="Reach other machines through it."
+)
+
+
+@click.group("project")
+def group() -> None:
+    """Have agents work through a project's tasks, tested and reviewed.
+
+    PROJECT is a name or the start of an id. The default is the latest in this folder.
+    """
+
+
+@group.command()
+@click.option("--dir", "-d", "folder", metavar="FOLDER", help="In a git repository. Default: here.")
+@click.option("--desc", "-D", "description", metavar="TEXT", help="The goal.")
+@click.option("--name", "-n", help="Default: the folder's.")
+@click.option("--tasks", metavar="JSON|FILE", help="Default: a worker proposes them.")
+@click.option("--agent", metavar="NAME", help="claude or codex. Default: the first on PATH.")
+@click.option("--workers", type=click.IntRange(0, 32), metavar="N", help="At once. Default: 2.")
+@click.option("--test", metavar="COMMAND", help="Run on each result, merged with the rest.")
+@click.option("--no-tests", is_flag=True, help="The project has none.")
+@click.option(
+    "--review", type=click.Choice(["manual", "auto"]), help="auto approves what passes the tests."
+)
+@click.option("--project-id", "key", metavar="ID", help="Go on with this project.")
+@click.option("--retry", is_flag=True, help="Give its blocked tasks fresh attempts.")
+@click.option("--no-finalize", is_flag=True, help="Leave confirming and finalizing to others.")
+@redis_option
+@click.option("--json", "as_json", is_flag=True, help="Print each message, then the verdict.")
+def run(
+    folder: str | None,
+    description: str | None,
+    name: str | None,
+    tasks: str | None,
+    agent: str | None,
+    workers: int | None,
+    test: str | None,
+    no_tests: bool,
+    review: "Review | None",
+    key: str | None,
+    retry: bool,
+    no_finalize: bool,
+    redis: str | None,
+    as_json: bool,
+) -> None:
+    """Start a project, or go on with one, and follow it to its end. Ctrl-C stops it."""
+    from agentgauge.cli import project_progress, servers
+    from agentgauge.supervisor import completion, projects, status
+    from agentgauge.supervisor import tasks as queue
+    from agentgauge.supervisor import workers as staff
+    from agentgauge.supervisor.store import opened
+
+    if (key is None) == (description is None) or (key and (folder or name)):
+        raise click.UsageError("give --desc for a new project, or only --project-id for an old one")
+    if test is not None and no_tests:
+        raise click.UsageError("give only one of --test and --no-tests")
+    _refuse_workers()
+    drafts = _drafts(tasks) if tasks is not None else None
+    with opened() as store:
+        connection, seen = servers.redis_at(redis, store.settings), status.last_message(store)
+        if workers == 0 and (connection is None or not (key or drafts)):
+            raise click.UsageError("--workers 0 needs --redis, and --tasks")
+        with store.change():
+            if key:
+                project = projects.named(store, key)
+                projects.amend(store, project.id, review, test, no_tests)
+                if drafts is not None:
+                    queue.add(store, project.id, drafts)
+                if retry:
+                    queue.retry(store, project.id)
+            else:
+                new = projects.NewProject(
+                    folder=folder or ".",
+                    description=description or "",
+                    name=name,
+                    tasks=drafts,
+                    plan=drafts is None,
+                    review=review or "manual",
+                    agent=agent,
+                    max_workers=workers or None,
+                    test_command=test,
+                    no_tests=no_tests,
+                )
+                project = projects.create(store, new)
+            if projects.named(store, project.id).state not in completion.FINISHED:
+                staff.staff(store, project.id, workers, agent)
+        complete = project_progress.follow(
+            store, project.id, seen, connection, no_finalize, as_json
+        )
+    sys.exit(0 if complete else 1)
+
+
+@group.command("list")
+@click.option("--all", "-a", "archived", is_flag=True, help="Archived ones too.")
+@json_option
+def list_projects(archived: bool, as_json: bool) -> None:
+    """List the projects, newest first."""
+    from agentgauge.cli import project_text
+    from agentgauge.supervisor import status
+    from agentgauge.supervisor.store import opened
+
+    with opened() as store:
+        listing = status.listing(store, archived)
+    (output.print_json if as_json else project_text.listing)(listing)
+
+
+@group.command("status")
+@_project
+@_project_id
+@json_option
+def show(name: str | None, key: str | None, as_json: bool) -> None:
+    """Show a project's tasks, workers and open checkpoints."""
+    from agentgauge.cli import project_text
+    from agentgauge.supervisor import projects, status
+    from agentgauge.supervisor.store import opened
+
+    with opened() as store:
+        found = status.with_gauges(store, projects.named(store, name or key).id)
+    (output.print_json if as_json else project_text.status)(found)
+
+
+@group.command()
+@_project
+@_project_id
+@json_option
+def check(name: str | None, key: str | None, as_json: bool) -> None:
+    """Tell whether a project is complete, running its tests if they have not passed as it is."""
+    from agentgauge.cli import project_text
+    from agentgauge.supervisor import completion, projects
+    from agentgauge.supervisor.store import opened
+
+    with opened() as store:
+        project = projects.named(store, name or key)
+        completion.run_tests(store, project.id)
+        verdict = completion.check(store, project.id)
+    (output.print_json if as_json else project_text.completion)(verdict)
+
+
+@group.command()
+@click.argument("name", metavar="[CHECKPOINT]", required=False)
+@click.option("--project-id", "key", metavar="ID", help="For a short name, such as c1.")
+@click.option("--approve", is_flag=True, help="Merge it into the integration branch.")
+@click.option("--reject", metavar="REASON", help="The next attempt is told the reason.")
+@json_option
+def review(
+    name: str | None, key: str | None, approve: bool, reject: str | None, as_json: bool
+) -> None:
+    """Show a checkpoint with its diff and test result, or decide on it.
+
+    With no CHECKPOINT: the one that awaits review.
+    """
+    from agentgauge.cli import project_text
+    from agentgauge.live import selection
+    from agentgauge.live.tracker import Tracker
+    from agentgauge.supervisor import checkpoints, checks
+    from agentgauge.supervisor.store import opened
+
+    if approve and reject is not None:
+        raise click.UsageError("give only one of --approve and --reject")
+    deciding = approve or reject is not None
+    with opened() as store:
+        checkpoint = _checkpoint(store, name, key, deciding)
+        if deciding:
+            _refuse_workers()
+            tracker = Tracker.listing(store.settings)
+            sessions = [
+                s for one in selection.callers(tracker) for s in selection.lineage(tracker, one)
+            ]
+            checkpoints.review(store, checkpoint.id, approve, reject, sessions)
+            checks.settle(store, checkpoint.project)
+        result = checkpoints.detail(
+            store, checkpoint.id, 0 if deciding else checkpoints.LONGEST_DIFF
+        )
+    (output.print_json if as_json else project_text.checkpoint)(result)
+    sys.exit(1 if approve and result.checkpoint.state != "approved" else 0)
+
+
+@group.command()
+@_project
+@_project_id
+@json_option
+def stop(name: str | None, key: str | None, as_json: bool) -> None:
+    """Stop a project's workers. Their work is committed to their branches."""
+    from agentgauge.supervisor import driver, projects, status
+    from agentgauge.supervisor.store import opened
+
+    with opened() as store:
+        project = driver.halt(store, projects.named(store, name or key).id)
+        if as_json:
+            output.print_json(status.of(store, project.id))
+        else:
+            output.say(f"Stopped. `agentgauge project run --project-id {project.id}` goes on.")
+
+
+@group.command()
+@_project
+@_project_id
+@click.option("--archive", is_flag=True, help="Also close it to new tasks, and hide it.")
+@json_option
+def finalize(name: str | None, key: str | None, archive: bool, as_json: bool) -> None:
+    """Confirm that a project is complete, and remove its worktrees."""
+    from agentgauge.cli import project_progress
+    from agentgauge.supervisor import completion, projects, status
+    from agentgauge.supervisor.store import opened
+
+    _refuse_workers()
+    with opened() as store:
+        project, seen = projects.named(store, name or key), status.last_message(store)
+        completion.run_last_tests(store, project.id)
+        completion.confirm(store, project.id)
+        verdict = completion.finalize(store, project.id, archive)
+        if as_json:
+            output.print_json(verdict)
+        elif project_progress.print_messages(store, project.id, seen, False) == seen:
+            output.say(f"The project is already {verdict.state}.")
+
+
+def _drafts(given: str) -> list["Draft"]:
+    from agentgauge.supervisor import task_list
+
+    if given.lstrip().startswith(("[", "{")) and not os.path.exists(given):
+        return task_list.parse(given)
+    try:
+        with click.open_file(os.path.expanduser(given), "rb") as file:
+            data = file.read(task_list.SIZE_LIMIT + 1)
+        if len(data) > task_list.SIZE_LIMIT:
+            raise UserError(f"{given} is over the limit of 1 MiB.")
+        return task_list.parse(data.decode("utf-8-sig"))
+    except OSError as error:
+        raise UserError(f"--tasks is not JSON, nor a file to read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise UserError(f"{given} is not saved as UTF-8.") from None
+
+
+def _checkpoint(store: "Store", name: str | None, key: str | None, deciding: bool) -> "Checkpoint":
+    from agentgauge.supervisor import projects
+    from agentgauge.supervisor.records import Checkpoint
+
+    if name and "-" in name:
+        return store.get(Checkpoint, name)
+    project = projects.named(store, key)
+    if name:
+        return store.get(Checkpoint, name, project.id)
+    pending = store.parts(Checkpoint, project.id, "pending")
+    if not pending:
+        raise UserError(f"No checkpoint of {project.name} awaits review.")
+    if deciding and len(pending) > 1:
+        raise UserError(f"Name one of {', '.join(one.name for one in pending)}.")
+    return pending[0]
+
+
+def _refuse_workers() -> None:
+    from agentgauge.supervisor import programs
+
+    if programs.in_a_worker():
+        raise ForbiddenError("This is for the user, and not for a supervised worker.")

@@ -1,0 +1,85 @@
+"""Opens a database of ours. It is the user's data, so nothing here ever replaces one."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from agentgauge.config import places
+from agentgauge.model.errors import UserError
+
+_BUSY_SECONDS = 30
+
+
+class Database(NamedTuple):
+    path: Path
+    application_id: int
+    # Script n takes version n to n + 1. A released one is never edited.
+    migrations: Sequence[str]
+    # What to do about damage.
+    mend: str
+
+    @contextmanager
+    def opened(self, create: bool = True) -> Iterator[sqlite3.Connection]:
+        """At the current version. Without `create`, it waits for no other writer."""
+        try:
+            if create:
+                places.make_folder()
+                if not self.path.exists():
+                    self.path.touch(0o600)
+            timeout = _BUSY_SECONDS if create else 0.05
+            with closing(sqlite3.connect(self.path, timeout, isolation_level=None)) as connection:
+                if self._version(connection) < len(self.migrations):
+                    self._migrate(connection)
+                yield connection
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise self.damaged(str(error)) from None
+            raise UserError(f"Cannot use {self.path}: {error}.") from None
+        except OSError as error:
+            raise UserError(
+                f"Cannot use {error.filename or self.path}: {error.strerror}."
+            ) from None
+
+    def damaged(self, cause: str) -> UserError:
+        return UserError(f"{self.path} is damaged ({cause}), and was left as it is. {self.mend}")
+
+    def _version(self, connection: sqlite3.Connection) -> int:
+        owner, version, tables = connection.execute(
+            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)"
+            " FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if tables and owner != self.application_id:
+            raise UserError(f"{self.path} is some other program's database. Move it away.")
+        if version > len(self.migrations):
+            raise UserError(
+                f"{self.path} has format {version}, and this release reads up to"
+                f" {len(self.migrations)}. It was left as it is: update agentgauge."
+            )
+        return int(version)
+
+    def _migrate(self, connection: sqlite3.Connection) -> None:
+        from agentgauge.config import storage
+
+        # The switch to WAL ignores the busy timeout, so first openers take turns.
+        with storage.lock(str(self.path), _BUSY_SECONDS):
+            connection.execute("PRAGMA journal_mode = WAL")
+            for version in range(self._version(connection), len(self.migrations)):
+                connection.executescript(
+                    f"BEGIN IMMEDIATE; {self.migrations[version]};"
+                    f" PRAGMA application_id = {self.application_id};"
+                    f" PRAGMA user_version = {version + 1}; COMMIT"
+                )
+
+
+@contextmanager
+def transaction(connection: sqlite3.Connection) -> Iterator[None]:
+    """One inside another is a part of it."""
+    if connection.in_transaction:
+        yield
+        return
+    connection.execute("BEGIN IMMEDIATE")
+    with connection:
+        yield

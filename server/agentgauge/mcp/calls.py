@@ -1,0 +1,92 @@
+"""One tool call: who makes it, and what it may need."""
+
+import secrets
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from functools import cached_property
+from typing import Any
+
+import psutil
+from msgspec import Struct
+
+from agentgauge.config import settings
+from agentgauge.live import selection
+from agentgauge.live.sessions import list_sessions
+from agentgauge.live.tracker import Tracker
+from agentgauge.model.digest import Digest
+from agentgauge.model.session import Session
+from agentgauge.supervisor import programs, projects, store, tables, workers
+from agentgauge.supervisor.records import Binding, Project, Worker
+
+# For a client that does not say which session it is. It lasts as long as the connection.
+_ANONYMOUS = f"mcp:{secrets.token_hex(8)}"
+
+
+class Arguments(Struct, frozen=True, kw_only=True, rename="camel", forbid_unknown_fields=True):
+    pass
+
+
+class Call(ExitStack):
+    def __init__(self, meta: Mapping[str, object]) -> None:
+        super().__init__()
+        self._meta = meta
+
+    @cached_property
+    def settings(self) -> settings.Settings:
+        return settings.load()[0]
+
+    @cached_property
+    def store(self) -> store.Store:
+        return self.enter_context(store.opened())
+
+    @cached_property
+    def tracker(self) -> Tracker:
+        return Tracker.listing(self.settings)
+
+    @cached_property
+    def session(self) -> str:
+        """Never from an argument, since it decides who may approve."""
+        for agent in self.tracker.agents:
+            if agent.headless and (own := agent.headless.mcp_caller(self._meta)):
+                return f"{agent.name}:{own}"
+        # Before the environment, which still names the first session after a /clear.
+        by_pid = {
+            agent.presence(own, Digest(), None).pid: f"{agent.name}:{own}"
+            for agent in self.tracker.agents
+            for own in agent.running()
+        }
+        above = (by_pid.get(process.pid) for process in psutil.Process().parents())
+        return next(filter(None, (*above, *selection.callers(self.tracker))), _ANONYMOUS)
+
+    @property
+    def lineage(self) -> list[str]:
+        return selection.lineage(self.tracker, self.session)
+
+    def binding(self, session: str | None = None) -> Binding | None:
+        """The session tools make no database for somebody who has no project."""
+        has_projects = tables.database().path.exists()
+        return workers.binding_of(self.store, session or self.session) if has_projects else None
+
+    def gauge(self, key: str) -> Session | None:
+        if key not in self.tracker.known:
+            return None
+        trail = self.tracker.follow(key)
+        trail.catch_up()
+        trail.fill()
+        found = list_sessions(self.tracker, self.settings, 0, time.time())
+        return next((session for session in found if session.id == key), None)
+
+    def project(self, name: str | None, part: str | None = None) -> Project:
+        """The one that is named, also by a part's id, else the session's, else the folder's."""
+        name = name or (part or "").rpartition("-")[0]
+        binding = None if name else self.binding()
+        return projects.named(self.store, binding.project if binding else name or None)
+
+    def is_supervised(self) -> bool:
+        bindings = (b for one in self.lineage for b in self.store.find(Binding, "session = ?", one))
+        kinds = {self.store.get(Worker, binding.worker).kind for binding in bindings}
+        return programs.in_a_worker() or bool(kinds - {"virtual"})
+
+
+Tool = Callable[[Call, Any], object]

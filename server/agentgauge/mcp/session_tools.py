@@ -1,0 +1,203 @@
+"""The tools for sessions, which need no project. A docstring here is what the model reads."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+from agentgauge.config import places, storage
+from agentgauge.handoff import brief, recall
+from agentgauge.handoff.recall import Page
+from agentgauge.history import database, index
+from agentgauge.history.spending import Spending
+from agentgauge.history.totals import Selection, tallies
+from agentgauge.live import lookup, selection
+from agentgauge.live.selection import Chosen
+from agentgauge.mcp.calls import Arguments, Call, Tool
+from agentgauge.model.errors import UserError
+from agentgauge.model.events import State
+from agentgauge.model.session import Context, Session, Spend, Wire
+from agentgauge.model.times import parse_when
+from agentgauge.supervisor import guidance
+from agentgauge.supervisor.records import Binding, Checkpoint, Task
+from agentgauge.waste import analysis
+from agentgauge.waste.analysis import Finding
+
+_MOST_SESSIONS, _MOST_FINDINGS = 30, 8
+
+
+class OfSession(Arguments, frozen=True, kw_only=True):
+    session_id: Annotated[str, Meta(description="Or its start. Default: your own.")] | None = None
+
+
+class Since(Arguments, frozen=True, kw_only=True):
+    since: Annotated[str, Meta(description="Such as 2h, 7d or a date.")] = "15m"
+
+
+class Recall(OfSession, frozen=True, kw_only=True):
+    search: Annotated[str, Meta(min_length=1, description="Plain text.")] | None = None
+    turn: Annotated[int, Meta(ge=1)] | None = None
+    call: Annotated[str, Meta(description="A tool call, such as 12.3.")] | None = None
+    page: Annotated[int, Meta(ge=1, le=10**9)] = 1
+
+
+class Identity(Wire, frozen=True, kw_only=True):
+    session_id: str
+    binding: Binding | None
+
+
+class SessionLine(Wire, frozen=True, kw_only=True):
+    id: str
+    title: str | None
+    project: str | None
+    state: State
+    percent: int | None
+
+
+class Sessions(Wire, frozen=True, kw_only=True):
+    sessions: list[SessionLine]
+    total: int
+
+
+class Stats(Wire, frozen=True, kw_only=True):
+    session_id: str
+    model: str | None
+    state: State
+    context: Context
+    spend: Spend | None
+
+
+class Handover(Wire, frozen=True, kw_only=True):
+    prompt: str
+
+
+class Saved(Wire, frozen=True, kw_only=True):
+    path: str
+
+
+class Export(Wire, frozen=True, kw_only=True):
+    version: int = 1
+    session: str
+    brief: str
+    binding: Binding | None
+    tasks: list[Task]
+    checkpoints: list[Checkpoint]
+
+
+class Waste(Wire, frozen=True, kw_only=True):
+    findings: tuple[Finding, ...]
+    total: int
+
+
+def session_get_id(call: Call, given: Arguments) -> Identity:
+    """This session's id, and the worker that it is, if any."""
+    return Identity(session_id=call.session, binding=call.binding())
+
+
+def session_list_all(call: Call, given: Since) -> Sessions:
+    """The sessions of every agent and project that are running or recent, waiting ones first."""
+    try:
+        since = parse_when(given.since, time.time())
+    except ValueError as error:
+        raise UserError(str(error)) from None
+    found = [one for one in lookup.read_all(call.settings, since) if one.parent is None]
+    return Sessions(sessions=[_line(one) for one in found[:_MOST_SESSIONS]], total=len(found))
+
+
+def session_get_stats(call: Call, given: OfSession) -> Stats:
+    """How full your context is, where auto-compaction starts, and what you have spent."""
+    key = _chosen(call, given).id
+    if (session := call.gauge(key)) is None:
+        raise UserError(f"{key} has no conversation yet.")
+    with database.opened() as history:
+        index.update(history, call.settings)
+        # This looks up the prices that are not known yet.
+        list(tallies(history, call.settings, Selection(sessions=[key])))
+    (spending := Spending()).load([session], call.settings)
+    [session] = spending.added_to([session])
+    return Stats(
+        session_id=key,
+        model=session.model,
+        state=session.state,
+        context=session.context,
+        spend=session.spend,
+    )
+
+
+def session_get_handover_prompt(call: Call, given: OfSession) -> Handover:
+    """The first prompt for a fresh session that carries on from this one. Give it to the user."""
+    chosen = _chosen(call, given)
+    binding = call.binding(chosen.id)
+    project = guidance.for_successor(call.store, binding) if binding else ""
+    return Handover(prompt=brief.write(chosen) + project)
+
+
+def session_export(call: Call, given: OfSession) -> Saved:
+    """Save the brief, the binding and the session's task record in a file, and give its path."""
+    chosen = _chosen(call, given)
+    binding = call.binding(chosen.id)
+    worker = binding.worker if binding else None
+    done = call.store.find(Checkpoint, "worker = ?", worker) if worker else []
+    held = call.store.find(Task, "worker = ?", worker) if worker else []
+    keys = dict.fromkeys([*(one.task for one in done), *(task.id for task in held)])
+    export = Export(
+        session=chosen.id,
+        brief=brief.write(chosen),
+        binding=binding,
+        tasks=[call.store.get(Task, key) for key in keys],
+        checkpoints=done,
+    )
+    path = Path(
+        places.make_folder(places.HANDOFFS, "exports"), f"{places.file_name(chosen.id)}.json"
+    )
+    storage.replace(path, msgspec.json.format(msgspec.json.encode(export)))
+    return Saved(path=str(path))
+
+
+def session_get_waste(call: Call, given: OfSession) -> Waste:
+    """The tokens that bought nothing in a session, largest first, with what to do instead."""
+    found = analysis.report_on([_chosen(call, given)]).findings
+    return Waste(findings=found[:_MOST_FINDINGS], total=len(found))
+
+
+def session_recall(call: Call, given: Recall) -> Page:
+    """Read back what compaction or a handover left out. By default, a list of the turns.
+
+    Give at most one of search, turn and call.
+    """
+    if sum(option is not None for option in (given.search, given.turn, given.call)) > 1:
+        raise UserError("Give only one of search, turn and call.")
+    chosen, span = _chosen(call, given), (given.turn, given.turn) if given.turn else None
+    lines = recall.lines(call.tracker, chosen, span, given.call, given.search)
+    return recall.page(chosen, lines, given.page)
+
+
+def _chosen(call: Call, given: OfSession) -> Chosen:
+    if given.session_id:
+        return selection.named(call.tracker, [given.session_id])[0]
+    if call.session not in call.tracker.known:
+        raise UserError("This session's log was not found. Give a sessionId from session_list_all.")
+    return selection.chosen(call.tracker, call.session)
+
+
+def _line(one: Session) -> SessionLine:
+    return SessionLine(
+        id=one.id,
+        title=one.title,
+        project=one.project,
+        state=one.state,
+        percent=one.context.percent,
+    )
+
+
+READERS: list[Tool] = [
+    session_get_id,
+    session_list_all,
+    session_get_stats,
+    session_get_handover_prompt,
+    session_get_waste,
+    session_recall,
+]
+WRITERS: list[Tool] = [session_export]

@@ -1,0 +1,1 @@
+"""Supervised projects: tasks, workers and checkpoints. The gauge never imports this."""

@@ -1,0 +1,155 @@
+"""One attempt at a task, in its worktree. It is the same on this machine and on another.
+
+An attempt takes as many sessions as it needs: one that is nearly full is stopped, and a fresh one
+goes on from its brief.
+"""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from agentgauge.config.settings import Settings
+from agentgauge.handoff import brief
+from agentgauge.handoff.text import clipped
+from agentgauge.live import selection
+from agentgauge.live.tracker import Tracker
+from agentgauge.model.errors import UserError
+from agentgauge.model.session import Wire
+from agentgauge.supervisor import leash, prompts
+from agentgauge.supervisor.git import Git
+from agentgauge.supervisor.programs import Program
+from agentgauge.supervisor.records import Gauge
+from agentgauge.supervisor.shift import Shift
+
+# These arrive through Redis too, and become parts of paths and commands.
+TaskId = Annotated[str, Meta(pattern=r"\A[0-9a-f]{8}-t[0-9]{1,9}\Z")]
+Branch = Annotated[str, Meta(pattern=r"\Aagentgauge/[0-9a-f]{8}/[a-z0-9-]{1,60}\Z")]
+Commit = Annotated[str, Meta(pattern=r"\A[0-9a-f]{40,64}\Z")]
+Count = Annotated[int, Meta(ge=0, le=10**15)]
+_LONGEST_SUMMARY = 4000
+
+
+class Assignment(Wire, frozen=True, kw_only=True):
+    version: Literal[1] = 1
+    task: TaskId
+    attempt: Count
+    title: str
+    prompt: str
+    branch: Branch
+    integration: Branch
+    # The way from the top of the repository to the project's folder.
+    prefix: str
+    last_session: str | None
+    tokens: Count
+    budget: Count
+    lease_seconds: Annotated[float, Meta(gt=0)]
+
+
+class Pulse(Wire, frozen=True, kw_only=True):
+    session: str | None = None
+    gauge: Gauge | None = None
+    # The task's, over all attempts.
+    tokens: Count = 0
+    handovers: Count = 0
+
+
+class Outcome(Wire, frozen=True, kw_only=True):
+    kind: Literal["done", "blocked", "failed", "stalled", "timed_out", "over_budget", "cancelled"]
+    text: str
+    commit: Commit | None = None
+
+
+def run(
+    job: Assignment,
+    repository: Git,
+    path: Path,
+    program: Program,
+    settings: Settings,
+    carry_on: Callable[[Pulse], bool],
+) -> Outcome:
+    """However it ends, what the agent wrote is committed to the task's branch."""
+    try:
+        save(repository, path, job.title)
+        tree = repository.worktree(path, job.branch, job.integration)
+        conflicts = tree.merge(job.integration, "Merge the approved work", "--ff")
+        parts = [job.prompt, *([prompts.conflicts(conflicts)] if conflicts else []), prompts.RULES]
+        outcome = _sessions(job, "\n\n".join(parts), path, program, settings, carry_on)
+        message = job.title if outcome.kind == "done" else f"Unfinished: {job.title}"
+        text = clipped(outcome.text, _LONGEST_SUMMARY)
+        commit = _commit(repository.own(path), f"{message}\n\n{text}")
+        return Outcome(kind=outcome.kind, text=text, commit=commit)
+    except (UserError, OSError) as error:
+        return Outcome(kind="failed", text=str(error))
+
+
+def save(repository: Git, path: Path, title: str) -> None:
+    """Stops whatever a crash left running in a worktree, and commits what that wrote."""
+    leash.clear(str(path))
+    if (path / ".git").exists():
+        _commit(repository.own(path), f"Unfinished: {title}")
+
+
+def _commit(tree: Git, message: str) -> str:
+    # A sandbox that is killed leaves the empty, read-only files over which it had mounted others.
+    for name in filter(None, tree("ls-files", "-z", "--others", "--exclude-standard").split("\0")):
+        with suppress(OSError):
+            status = (file := tree.folder / name).lstat()
+            if status.st_size == 0 and not status.st_mode & 0o222:
+                file.unlink()
+    return tree.commit_all(message)
+
+
+def _sessions(
+    job: Assignment,
+    task: str,
+    path: Path,
+    program: Program,
+    settings: Settings,
+    carry_on: Callable[[Pulse], bool],
+) -> Outcome:
+    bounds, folder = settings.supervisor, (path / job.prefix).resolve()
+    if not folder.is_relative_to(path):
+        raise UserError(f"{job.prefix} leads out of the repository.")
+    deadline = time.monotonic() + bounds.attempt_seconds
+    tokens, last, handovers = job.tokens, job.last_session, 0
+
+    def report(shift: Shift) -> bool:
+        used, gauge = tokens + shift.watch.tokens, shift.watch.gauge
+        return carry_on(Pulse(session=shift.session, gauge=gauge, tokens=used, handovers=handovers))
+
+    while carry_on(Pulse(tokens=tokens, handovers=handovers)):
+        shift = Shift(
+            program=program,
+            settings=settings,
+            sandbox=bounds.sandbox,
+            root=path,
+            folder=folder,
+            title=job.title,
+            deadline=deadline,
+            budget=job.budget - tokens,
+        )
+        ending, text = shift.run(_brief(last, job.title, settings) + task, report)
+        if ending == "done" and (plain := text.lstrip("*#` \n")).startswith(prompts.BLOCKED):
+            return Outcome(kind="blocked", text=plain.removeprefix(prompts.BLOCKED).lstrip("* \n"))
+        if ending != "full":
+            return Outcome(kind=ending, text=text)
+        if handovers == bounds.handovers:
+            return Outcome(
+                kind="failed", text=f"It filled the context of {handovers + 1} sessions."
+            )
+        tokens, last, handovers = tokens + shift.watch.tokens, shift.session, handovers + 1
+    return Outcome(kind="cancelled", text="It was stopped.")
+
+
+def _brief(session: str | None, title: str, settings: Settings) -> str:
+    """Empty if the log is on another machine, or holds nothing."""
+    if session is None or session not in (tracker := Tracker.listing(settings)).known:
+        return ""
+    try:
+        return brief.write(selection.chosen(tracker, session)._replace(title=title)) + "\n"
+    except UserError:
+        return ""

@@ -1,0 +1,151 @@
+"""Tests each checkpoint on its merged result, and merges what is approved.
+
+Any process may do this, one at a time. Each step can be done again, so after a crash the next
+caller simply goes on.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from agentgauge.model.errors import ConflictError
+from agentgauge.model.text import printable
+from agentgauge.supervisor import checkpoints, leash, locks, places, testing
+from agentgauge.supervisor.checkpoints import SUPERVISOR
+from agentgauge.supervisor.git import Git
+from agentgauge.supervisor.records import Checkpoint, Place, Project, Task, TestRun, Tests
+from agentgauge.supervisor.store import Store
+
+SCRATCH = "checks"
+
+
+def due(store: Store, project: Project) -> Checkpoint | None:
+    """Merges come first, since each one changes what the others have to be tested on."""
+    waiting = store.parts(Checkpoint, project.id, *checkpoints.OPEN)
+    can_test = waiting and testing.command_of(project, store.settings)
+    # One that waits is taken up again once there is a test command, or reviews are automatic.
+    found = [
+        one
+        for one in waiting
+        if one.state != "pending" or (can_test and (one.tests is None or project.review == "auto"))
+    ]
+    return min(found, key=lambda checkpoint: checkpoint.state != "merging", default=None)
+
+
+def settle(store: Store, project_id: str) -> None:
+    """Returns once every checkpoint is decided or waits for a reviewer."""
+    if due(store, store.get(Project, project_id)) is None:
+        return
+    with turn(project_id):
+        while checkpoint := due(store, project := store.get(Project, project_id)):
+            if checkpoint.state == "merging":
+                _land(store, project, checkpoint)
+            elif checkpoint.state == "testing":
+                _examine(store, project, checkpoint)
+            else:
+                # A reviewer may have just decided.
+                with suppress(ConflictError):
+                    store.move(checkpoint, "testing")
+
+
+@contextmanager
+def turn(project_id: str) -> Iterator[None]:
+    with locks.attempt(locks.checks(project_id), seconds=-1):
+        yield
+
+
+def revision(project: Project, place: Place) -> str:
+    git = Git(project.folder)
+    return git.snapshot() if place == "folder" else git.tip(project.branch or "")
+
+
+def result(store: Store, project: Project, revision: str, command: str) -> TestRun | None:
+    where = "revision = ? AND project = ? AND command = ? ORDER BY rowid DESC"
+    return store.first(TestRun, where, revision, project.id, command)
+
+
+def test(store: Store, project: Project, command: str, commit: str | None) -> TestRun:
+    """On a commit or, with none, in the project's folder. It needs the `turn`."""
+    folder = Path(project.folder)
+    if commit:
+        folder = scratch(project, commit).folder / Git(project.folder).prefix
+        folder.mkdir(parents=True, exist_ok=True)
+    passed, output = testing.run(project, command, folder, store.settings)
+    # The folder is taken as the tests leave it, or their own caches would make every run stale.
+    tested = commit or revision(project, "folder")
+    return store.add(
+        TestRun(project=project.id, revision=tested, command=command, passed=passed, output=output)
+    )
+
+
+def scratch(project: Project, commit: str) -> Git:
+    """A clean checkout in which nobody works."""
+    leash.clear(testing.name_of(project))
+    tree = Git(project.folder).worktree(places.worktree(project, SCRATCH), None, commit)
+    tree("checkout", "--quiet", "--force", "--detach", commit)
+    tree("clean", "--quiet", "-ffdx")
+    return tree
+
+
+def _examine(store: Store, project: Project, checkpoint: Checkpoint) -> None:
+    if (tested := _merge_and_test(store, project, checkpoint)) is None:
+        return
+    with store.change():
+        verdict = checkpoints.VERDICTS[tested.tests]
+        if project.review == "manual" or tested.tests is None:
+            store.move(tested, "pending")
+            store.tell(project, "review", f"{tested.name} awaits review: {verdict}.")
+        elif tested.tests == "failed":
+            checkpoints.reject(store, tested, f"{verdict.capitalize()}.", SUPERVISOR)
+        else:
+            store.move(tested, "merging", reviewer=SUPERVISOR)
+            store.tell(project, "tested", f"{tested.name}: {verdict}.")
+
+
+def _land(store: Store, project: Project, checkpoint: Checkpoint) -> None:
+    git, branch = Git(project.folder), project.branch or ""
+    if checkpoint.place == "branch" and not git.holds(tip := git.tip(branch), checkpoint.head):
+        if checkpoint.onto != tip or not git.commit_of(checkpoint.merged or ""):
+            # What was tested is no longer what would land. It comes round again if it holds up.
+            _merge_and_test(store, project, checkpoint)
+            return
+        # Unlike update-ref, this refuses a branch that the user has checked out.
+        if git.tries("branch", "--force", branch, checkpoint.merged or "") is None:
+            raise ConflictError(
+                f"Cannot move {branch}. If you have it checked out, switch to another branch."
+            )
+    checkpoints.accept(store, checkpoint)
+
+
+def _merge_and_test(store: Store, project: Project, checkpoint: Checkpoint) -> Checkpoint | None:
+    """None if it had to be rejected."""
+    onto = merged = None
+    if checkpoint.place == "branch":
+        onto = revision(project, "branch")
+        tree, task = scratch(project, onto), store.get(Task, checkpoint.task)
+        message = f"Merge {task.name}: {task.subject}"
+        conflicts = tree.merge(checkpoint.head, message, "--no-ff") or _marked(tree, project, onto)
+        if conflicts:
+            files = printable(", ".join(conflicts[:20]))
+            reason = f"It conflicts with work that was approved before it, in: {files}."
+            checkpoints.reject(store, checkpoint, reason, SUPERVISOR)
+            return None
+        merged = tree("rev-parse", "HEAD")
+    command, output = testing.command_of(project, store.settings), ""
+    tests: Tests | None = "skipped" if command else None
+    if isinstance(command, str):
+        run = test(store, project, command, merged)
+        tests, output = "passed" if run.passed else "failed", run.output
+    with store.change():
+        tested = store.set(checkpoint, onto=onto, merged=merged, tests=tests, test_output=output)
+        # A reviewer who approved it with failing tests has accepted those.
+        if checkpoint.state == "merging" and tests == "failed" != checkpoint.tests:
+            reason = "The tests fail now that other work has been merged."
+            checkpoints.reject(store, tested, reason, SUPERVISOR)
+            return None
+        return tested
+
+
+def _marked(tree: Git, project: Project, onto: str) -> list[str]:
+    """The files in which a worker left the markers of an earlier conflict."""
+    return tree.diff(onto, "HEAD", "--name-only", f"-G^>>>>>>> {project.branch}").splitlines()

@@ -1,0 +1,238 @@
+"""Drives one project: a thread for each process worker, one for the checks, and one for Redis.
+
+A project has one driver at a time. Its lock is what tells that the process workers' leases are
+alive, so whoever gets the lock first reconciles.
+"""
+
+import logging
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+from agentgauge.model.errors import UserError
+from agentgauge.supervisor import (
+    assignments,
+    attempt,
+    checkpoints,
+    checks,
+    leash,
+    locks,
+    places,
+    planning,
+    programs,
+    projects,
+    tasks,
+    testing,
+    workers,
+)
+from agentgauge.supervisor.attempt import Outcome, Pulse
+from agentgauge.supervisor.git import Git
+from agentgauge.supervisor.records import Checkpoint, Project, Task, Worker
+from agentgauge.supervisor.store import Store, opened
+
+if TYPE_CHECKING:
+    from redis import Redis
+
+_TICK_SECONDS, _FAULT_SECONDS, _PULSE_SECONDS = 0.2, 3.0, 1.0
+_CHECKS, _RELAY = "checks", "relay"
+
+logger = logging.getLogger(__name__)
+
+
+class Driver:
+    def __init__(self, project: str, stop: threading.Event, redis: "Redis | None" = None) -> None:
+        self._project, self._stop, self._redis = project, stop, redis
+        self._leaving = threading.Event()
+        self._threads: dict[str, threading.Thread] = {}
+        self._faults: dict[str, str] = {}
+
+    def run(self, start: bool = False) -> bool:
+        """Until nothing more can happen, or it is told to stop. False if another one drives."""
+        with opened() as store, locks.attempt(locks.driver(self._project), 0.3) as got:
+            # Only now, or a `serve` would take the project first.
+            if start:
+                projects.set_running(store, self._project, True)
+            if not got:
+                return False
+            reconcile(store, self._project)
+            try:
+                while is_open(store, self._project, bool(self._redis)):
+                    self._tick(store)
+                    if self._stop.wait(_TICK_SECONDS):
+                        break
+            finally:
+                self._leaving.set()
+                # A test run is not waited for. Its leash ends it if we exit.
+                for name in self._threads.keys() - {_CHECKS}:
+                    self._threads[name].join()
+            return True
+
+    def _tick(self, store: Store) -> None:
+        project = store.get(Project, self._project)
+        local = workers.live(store, project.id, "process")
+        if planning.is_wanted(project):
+            if local and not self._is_busy():
+                self._start(local[0].id, partial(self._plan, local[0]))
+            return
+        for worker in local:
+            if not self._runs(worker.id) and (worker.task or tasks.ready(store, project.id)):
+                self._start(worker.id, partial(self._work, worker))
+        for worker in store.parts(Worker, project.id, "ended"):
+            if worker.kind == "process" and worker.task and not self._runs(worker.id):
+                # It was terminated before it could begin. If it has just reported, this is late.
+                task, outcome = store.get(Task, worker.task), Outcome(kind="cancelled", text="")
+                assignments.conclude(store, worker.id, task.id, task.attempt, outcome)
+        if checks.due(store, project):
+            self._start(_CHECKS, lambda own: checks.settle(own, project.id))
+        if self._redis:
+            from agentgauge.supervisor.relay import Relay
+
+            self._start(_RELAY, Relay(self._redis, project.id, self._leaving).run)
+        else:
+            workers.expire_remote(store, project.id)
+        workers.expire_virtual(store, project.id)
+
+    def _plan(self, worker: Worker, store: Store) -> None:
+        project = store.get(Project, self._project)
+        planning.run(store, project, worker, lambda: not self._leaving.is_set())
+
+    def _work(self, worker: Worker, store: Store) -> None:
+        if (task := tasks.claim(store, worker.id)) is None:
+            return
+        project, heard = store.get(Project, self._project), 0.0
+        last: Pulse | None = None
+        going = True
+
+        def carry_on(pulse: Pulse) -> bool:
+            nonlocal heard, last, going
+            if pulse != last or time.monotonic() - heard > _PULSE_SECONDS:
+                heard, last = time.monotonic(), pulse
+                going = assignments.hear(store, worker.id, task.id, task.attempt, pulse)
+            return going and not self._leaving.is_set()
+
+        if not carry_on(Pulse()):
+            outcome = Outcome(kind="cancelled", text="")
+        else:
+            outcome = _attempt(store, project, task, worker, carry_on)
+        try:
+            assignments.conclude(store, worker.id, task.id, task.attempt, outcome)
+        except UserError as error:
+            failure = Outcome(kind="failed", text=str(error))
+            assignments.conclude(store, worker.id, task.id, task.attempt, failure)
+
+    def _runs(self, name: str) -> bool:
+        return name in self._threads and self._threads[name].is_alive()
+
+    def _is_busy(self) -> bool:
+        return any(map(self._runs, self._threads))
+
+    def _start(self, name: str, job: Callable[[Store], object]) -> None:
+        if not self._runs(name):
+            self._threads[name] = threading.Thread(
+                target=self._guard, args=[name, job], daemon=True
+            )
+            self._threads[name].start()
+
+    def _guard(self, name: str, job: Callable[[Store], object]) -> None:
+        """A job that fails is tried again after a pause, and its fault is told once."""
+        try:
+            with opened() as store:
+                job(store)
+            self._faults.pop(name, None)
+        except Exception as error:
+            if not isinstance(error, UserError):
+                logger.exception("A job of project %s failed", self._project)
+            if self._faults.get(name) != (fault := str(error)):
+                self._faults[name] = fault
+                with suppress(UserError), opened() as store:
+                    store.tell(store.get(Project, self._project), "fault", fault)
+            self._leaving.wait(_FAULT_SECONDS)
+
+
+def _attempt(
+    store: Store, project: Project, task: Task, worker: Worker, carry_on: Callable[[Pulse], bool]
+) -> Outcome:
+    try:
+        job = assignments.describe(store, task, task.attempt)
+        program = programs.choose(store.settings, worker.agent)
+        path = places.worktree(project, task.name)
+        return attempt.run(job, Git(project.folder), path, program, store.settings, carry_on)
+    except Exception as error:
+        # Whatever it is, it must use up an attempt, or it would be tried for ever.
+        logger.debug("The attempt failed", exc_info=True)
+        return Outcome(kind="failed", text=str(error) or type(error).__name__)
+
+
+def is_open(store: Store, project_id: str, relayed: bool = False) -> bool:
+    """Whether anything can still happen without a new order."""
+    project = store.get(Project, project_id)
+    if not project.running:
+        return False
+    kinds = {worker.kind for worker in store.parts(Worker, project.id, *workers.LIVE)}
+    if planning.is_wanted(project):
+        return "process" in kinds
+    return bool(
+        store.parts(Checkpoint, project.id, *checkpoints.OPEN)
+        or store.parts(Task, project.id, *tasks.HELD)
+        or store.first(Task, "project = ? AND state = 'review_failed' AND NOT queued", project.id)
+        or (tasks.any_queued(store, project.id) and (relayed or kinds - {"remote"}))
+    )
+
+
+def reconcile(store: Store, project_id: str) -> None:
+    """Stops what a dead driver left running, commits its work, and frees its tasks."""
+    project = store.get(Project, project_id)
+    if project.branch is None:
+        return
+    leash.clear(str(places.worktree(project, "plan")))
+    with locks.attempt(locks.checks(project.id)) as nobody_tests:
+        if nobody_tests:
+            leash.clear(testing.name_of(project))
+    for task in store.parts(Task, project.id, "in_progress"):
+        if store.get(Worker, task.worker or "").kind == "process":
+            path = places.worktree(project, task.name)
+            leash.clear(str(path))
+            # The next attempt meets the same fault, and reports it.
+            with suppress(UserError):
+                attempt.save(Git(project.folder), path, assignments.title(task))
+            tasks.release(store, task, "lost", "the supervisor that ran its worker is gone.")
+
+
+def halt(store: Store, project_id: str, seconds: float = 30) -> Project:
+    """Stops the project, and returns once its workers on this machine have stopped."""
+    projects.set_running(store, project_id, False)
+    _reconcile_when_free(store, project_id, seconds)
+    return store.get(Project, project_id)
+
+
+def dismiss(store: Store, worker_id: str) -> Worker:
+    worker = workers.terminate(store, worker_id)
+    _reconcile_when_free(store, worker.project, 0)
+    return store.get(Worker, worker.id)
+
+
+def _reconcile_when_free(store: Store, project_id: str, seconds: float) -> None:
+    with locks.attempt(locks.driver(project_id), seconds) as got:
+        if got:
+            reconcile(store, project_id)
+
+
+def ensure(store: Store, project_id: str) -> None:
+    """Starts a driver that outlives this process, if process workers need one."""
+    wanted = workers.live(store, project_id, "process") and is_open(store, project_id)
+    if wanted and not locks.is_held(locks.driver(project_id)):
+        command = ["project", "run", "--project-id", project_id, "--no-finalize"]
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", "agentgauge", *command],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd=os.path.expanduser("~"),
+            start_new_session=True,
+        )

@@ -1,0 +1,38 @@
+"""Locks that are held for long. The system frees one when its holder dies."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from agentgauge.config import places
+
+
+@contextmanager
+def attempt(name: str, seconds: float = 0) -> Iterator[bool]:
+    """Tells whether it got the lock."""
+    lock = FileLock(Path(places.make_folder("locks"), places.file_name(name)))
+    try:
+        lock.acquire(timeout=seconds)
+    except Timeout:
+        yield False
+        return
+    try:
+        yield True
+    finally:
+        lock.release()
+
+
+def is_held(name: str) -> bool:
+    # Not at once, since somebody else may only be looking too.
+    with attempt(name, 0.06) as got:
+        return not got
+
+
+def driver(project: str) -> str:
+    return f"driver {project}"
+
+
+def checks(project: str) -> str:
+    return f"checks {project}"
