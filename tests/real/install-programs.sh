@@ -78,6 +78,7 @@ install_system_packages
 install_from_conda code-server 4.114.0
 install_from_conda nvim 0.12.2
 install_from_conda actionlint 1.7.12
+install_from_conda redis-server 8.8.0
 download_wheels
 install_from_npm agents @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 finish_agents

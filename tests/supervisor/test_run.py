@@ -103,7 +103,7 @@ def test_the_user_reviews_and_a_stale_result_is_tested_again(shop, home, store, 
 
     done = run("project", "review", "c1", "--approve", "--json", cwd=shop).stdout
     assert valid("checkpoint", json.loads(done))["checkpoint"]["state"] == "approved"
-    assert "The tests fail now" in run("project", "review", "--approve", cwd=shop, code=1).stdout
+    assert "The tests fail now" in run("project", "review", "--approve", cwd=shop, code=1).stderr
     run("project", "review", pending(store).id, "--reject", "Call it a levy")
     run("project", "review", pending(store).id, "--approve")
     assert driver.wait() == 0

@@ -12,7 +12,7 @@ SHAPES = {
     "tasks": list[task_list.Draft],
     "projects": status.Listing,
     "project": status.Status,
-    "checkpoint": checkpoints.Detail,
+    "checkpoint": checkpoints.CheckpointDetail,
     "completion": completion.Completion,
     "message": records.Message,
 }

@@ -22,6 +22,7 @@ export interface Commands {
   "agentgauge.addHooks": { argument: { agents: string[] }; result: Outcome };
   "agentgauge.removeHooks": { argument: { agents: string[] }; result: Outcome };
   "agentgauge.addFolder": { argument: { agent: string; folder: string }; result: Outcome };
+  "agentgauge.review": { argument: Review; result: Outcome };
   "agentgauge.handOff": {
     argument: { session: string; how: "start" | "arm"; to?: string; text?: string };
     result: { message: string; command?: [string, ...string[]]; cwd?: string };
@@ -148,8 +149,10 @@ export interface Brief {
 }
 
 export interface Place {
-  view: "now" | "session" | "history" | "waste" | "agents";
+  view: "now" | "session" | "history" | "waste" | "projects" | "agents";
   session?: string;
+  project?: string;
+  checkpoint?: string;
 }
 
 /** What the dashboard's page posts to its host. With neither field, it has just loaded. */
@@ -158,8 +161,15 @@ export interface PageMessage {
   act?: PageAction;
 }
 
+export interface Review {
+  checkpoint: string;
+  decision: "approve" | "reject";
+  feedback?: string;
+}
+
 export type PageAction =
   | { action: "goTo"; session: string }
+  | ({ action: "review" } & Review)
   | { action: "addHooks" | "removeHooks" | "addFolder"; agent: string };
 
 export interface Overrides {

@@ -34,6 +34,8 @@ def lsp() -> None:
         handoff.recall,
         project.group,
         servers.mcp,
+        servers.serve,
+        servers.worker,
         setup.install,
         setup.uninstall,
         setup.task_group,

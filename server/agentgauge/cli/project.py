@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from agentgauge.cli import output
+from agentgauge.cli import output, servers
 from agentgauge.cli.status import json_option
 from agentgauge.model.errors import ForbiddenError, UserError
 
@@ -17,9 +17,6 @@ if TYPE_CHECKING:
 
 _project = click.argument("name", metavar="[PROJECT]", required=False)
 _project_id = click.option("--project-id", "key", metavar="ID", help="The same as PROJECT.")
-redis_option = click.option(
-    "--redis", metavar="URL", envvar="AGENTGAUGE_REDIS_URL", help="Reach other machines through it."
-)
 
 
 @click.group("project")
@@ -45,7 +42,7 @@ def group() -> None:
 @click.option("--project-id", "key", metavar="ID", help="Go on with this project.")
 @click.option("--retry", is_flag=True, help="Give its blocked tasks fresh attempts.")
 @click.option("--no-finalize", is_flag=True, help="Leave confirming and finalizing to others.")
-@redis_option
+@servers.redis_option
 @click.option("--json", "as_json", is_flag=True, help="Print each message, then the verdict.")
 def run(
     folder: str | None,
@@ -64,7 +61,7 @@ def run(
     as_json: bool,
 ) -> None:
     """Start a project, or go on with one, and follow it to its end. Ctrl-C stops it."""
-    from agentgauge.cli import project_progress, servers
+    from agentgauge.cli import project_progress
     from agentgauge.supervisor import completion, projects, status
     from agentgauge.supervisor import tasks as queue
     from agentgauge.supervisor import workers as staff
@@ -192,7 +189,8 @@ def review(
             store, checkpoint.id, 0 if deciding else checkpoints.LONGEST_DIFF
         )
     (output.print_json if as_json else project_text.checkpoint)(result)
-    sys.exit(1 if approve and result.checkpoint.state != "approved" else 0)
+    if approve and result.checkpoint.state == "rejected":
+        raise UserError(f"It could not be merged. {result.checkpoint.feedback}")
 
 
 @group.command()

@@ -12,7 +12,7 @@ from agentgauge.cli import output
 from agentgauge.config import paths
 from agentgauge.model.text import headline, printable
 from agentgauge.supervisor import workers
-from agentgauge.supervisor.checkpoints import VERDICTS, Detail
+from agentgauge.supervisor.checkpoints import VERDICTS, CheckpointDetail
 from agentgauge.supervisor.completion import Completion
 from agentgauge.supervisor.records import Checkpoint, Message, Task, Worker, short
 from agentgauge.supervisor.status import Listing, Status
@@ -94,7 +94,7 @@ def completion(verdict: Completion) -> None:
         console.print(line, soft_wrap=True)
 
 
-def checkpoint(detail: Detail) -> None:
+def checkpoint(detail: CheckpointDetail) -> None:
     one, console = detail.checkpoint, output.console()
     console.print(f"{one.id} · {short(one.task)}: {detail.subject}", style="bold", soft_wrap=True)
     output.say(f"{one.state.capitalize()} · {one.changes} · {VERDICTS[one.tests]}")

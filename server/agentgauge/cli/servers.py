@@ -1,6 +1,7 @@
 """The commands that need the extra `agentgauge[all]`."""
 
 import gc
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -11,6 +12,10 @@ if TYPE_CHECKING:
     from redis import Redis
 
     from agentgauge.config.settings import Settings
+
+redis_option = click.option(
+    "--redis", metavar="URL", envvar="AGENTGAUGE_REDIS_URL", help="Reach other machines through it."
+)
 
 
 @click.command()
@@ -24,6 +29,58 @@ def mcp() -> None:
     gc.freeze()
     gc.enable()
     serve()
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="Default: 3000.")
+@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Default: only this machine.")
+@click.option("--allow-host", multiple=True, metavar="NAME", help="A name that clients may use.")
+@click.option("--new-token", is_flag=True, help="Sign out every browser and script.")
+@redis_option
+def serve(
+    port: int | None, host: str, allow_host: tuple[str, ...], new_token: bool, redis: str | None
+) -> None:
+    """Serve the dashboard and the REST API, and drive the running projects."""
+    output.require_extra("fastapi", "uvicorn", "websockets")
+    import asyncio
+
+    from agentgauge.cli import terminal
+    from agentgauge.supervisor.store import opened
+    from agentgauge.web import access, server
+
+    with opened() as store:
+        settings = store.settings
+    connection = redis_at(redis, settings)
+    port = settings.supervisor.port if port is None else port
+    with server.listen(host, port) as listener, terminal.stop_event() as stop:
+        token = access.load_token(new_token)
+        if server.is_public(listener):
+            output.warn(
+                "Other machines can reach this server, and nothing that it sends is encrypted."
+            )
+        say, hosts = partial(print, flush=True), [host, *allow_host]
+        asyncio.run(server.serve(listener, token, hosts, connection, stop, say, output.warn))
+
+
+@click.command()
+@redis_option
+@click.option("--repo", required=True, metavar="GIT_URL", help="The remote that both sides share.")
+@click.option("--agent", metavar="NAME", help="claude or codex. Default: the first on PATH.")
+def worker(redis: str | None, repo: str, agent: str | None) -> None:
+    """Work on the tasks of a supervisor on another machine, one at a time."""
+    output.require_extra("redis")
+    from agentgauge.cli import terminal
+    from agentgauge.supervisor import programs, store
+    from agentgauge.supervisor.remote import RemoteWorker
+
+    settings = store.strict_settings()
+    program = programs.choose(settings, agent)
+    if (connection := redis_at(redis, settings)) is None:
+        raise click.UsageError("give --redis, or set AGENTGAUGE_REDIS_URL")
+    remote = RemoteWorker(connection, repo, program, settings, output.say)
+    with terminal.stop_event() as stop:
+        output.say(f"{remote.name} is waiting for tasks, with {program.agent.label}.")
+        remote.run(stop)
 
 
 def redis_at(url: str | None, settings: "Settings") -> "Redis | None":

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentgauge.config import places
-from agentgauge.model.errors import UserError
+from agentgauge.model.errors import UnavailableError
 
 _BUSY_SECONDS = 30
 
@@ -37,14 +37,16 @@ class Database(NamedTuple):
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
                 raise self.damaged(str(error)) from None
-            raise UserError(f"Cannot use {self.path}: {error}.") from None
+            raise UnavailableError(f"Cannot use {self.path}: {error}.") from None
         except OSError as error:
-            raise UserError(
+            raise UnavailableError(
                 f"Cannot use {error.filename or self.path}: {error.strerror}."
             ) from None
 
-    def damaged(self, cause: str) -> UserError:
-        return UserError(f"{self.path} is damaged ({cause}), and was left as it is. {self.mend}")
+    def damaged(self, cause: str) -> UnavailableError:
+        return UnavailableError(
+            f"{self.path} is damaged ({cause}), and was left as it is. {self.mend}"
+        )
 
     def _version(self, connection: sqlite3.Connection) -> int:
         owner, version, tables = connection.execute(
@@ -52,9 +54,9 @@ class Database(NamedTuple):
             " FROM pragma_application_id, pragma_user_version"
         ).fetchone()
         if tables and owner != self.application_id:
-            raise UserError(f"{self.path} is some other program's database. Move it away.")
+            raise UnavailableError(f"{self.path} is some other program's database. Move it away.")
         if version > len(self.migrations):
-            raise UserError(
+            raise UnavailableError(
                 f"{self.path} has format {version}, and this release reads up to"
                 f" {len(self.migrations)}. It was left as it is: update agentgauge."
             )

@@ -12,7 +12,7 @@ from msgspec import Struct
 from agentgauge.agents import registry
 from agentgauge.config.settings import Settings
 from agentgauge.dashboard import charts
-from agentgauge.dashboard.render import render
+from agentgauge.dashboard.render import Host, render
 from agentgauge.dashboard.spend_view import SpendView, Stack, spend_view
 from agentgauge.dashboard.stories import Story, Today
 from agentgauge.history import child, database
@@ -30,14 +30,17 @@ RANGES = {"7d": 7, "30d": 30, "90d": 90, "all": None}
 # A child's result is worked out again no sooner than this many times what it took.
 _REST = 4
 _PATIENCE = 1.5
+_MOST_JOBS = 8
 _SOON_MS, _LATER_MS = 1000, 30_000
 
 
 class Place(Struct, frozen=True):
     """Which view to show."""
 
-    view: Literal["now", "session", "history", "waste", "agents"] = "now"
+    view: Literal["now", "session", "history", "waste", "projects", "agents"] = "now"
     session: str = ""
+    project: str = ""
+    checkpoint: str = ""
     range: Literal["7d", "30d", "90d", "all"] = "30d"
     by: Stack = "agent"
 
@@ -75,9 +78,10 @@ class _Job:
 
 
 class Dashboard:
-    def __init__(self, keeper: Keeper) -> None:
-        self._keeper = keeper
-        self._job = _Job("")
+    def __init__(self, keeper: Keeper, host: Host) -> None:
+        self._keeper, self._host = keeper, host
+        # The last that was asked for comes last.
+        self._jobs: dict[str, _Job] = {}
 
     async def page(self, place: Place, sessions: Sequence[Session], settings: Settings) -> Page:
         """`sessions` are those of every project."""
@@ -95,12 +99,19 @@ class Dashboard:
                 case "waste":
                     resting = {(s.id, s.state_since) for s in sessions if s.state != "working"}
                     values |= await self._from_child("waste", Report, resting)
+                case "projects":
+                    from agentgauge.dashboard import project_view
+
+                    wanted = place.project, place.checkpoint, sessions
+                    values |= await asyncio.to_thread(project_view.values, *wanted)
+                    # A project changes with no change in the snapshot.
+                    values["pending"] = True
                 case "agents":
                     values["agents"] = await asyncio.to_thread(_agents, settings)
         except UserError as error:
-            html = render("fault", True, place=place, fault=str(error))
+            html = render("fault", self._host, place=place, fault=str(error))
             return Page(html=html, refresh_ms=_LATER_MS)
-        html = render(place.view, True, place=place, ranges=RANGES, **values)
+        html = render(place.view, self._host, place=place, ranges=RANGES, **values)
         return Page(html=html, refresh_ms=_SOON_MS if values["pending"] else _LATER_MS)
 
     async def _now(self, sessions: Sequence[Session]) -> dict[str, Any]:
@@ -126,11 +137,11 @@ class Dashboard:
         return values | {"session": session, "subagents": family[1:], "chart": chart}
 
     async def _from_child(self, subject: str, shape: type, mark: object) -> dict[str, Any]:
-        if self._job.subject != subject:
-            if self._job.running:
-                self._job.running.cancel()
-            self._job = _Job(subject)
-        job = self._job
+        job = self._jobs[subject] = self._jobs.pop(subject, _Job(subject))
+        # A server has several pages open, and an editor one.
+        for old in list(self._jobs)[: -_MOST_JOBS if self._host == "browser" else -1]:
+            if running := self._jobs.pop(old).running:
+                running.cancel()
         if job.mark != mark and job.running is None and time.monotonic() >= job.rests_until:
             job.running = asyncio.create_task(_work(job, shape, mark))
         if job.running and job.result is None:

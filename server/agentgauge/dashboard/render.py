@@ -6,6 +6,7 @@ import time
 from datetime import datetime
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -13,18 +14,24 @@ from markupsafe import Markup
 from agentgauge.agents.registry import label_of
 from agentgauge.config import paths
 from agentgauge.history.usage import LIST_PRICE
-from agentgauge.model.text import dollars, folder_name, printable, short_count
+from agentgauge.model.text import dollars, folder_name, headline, printable, short_count
 from agentgauge.model.times import age, from_iso
 
 _STATIC = Path(__file__).parent / "static"
+Host = Literal["editor", "browser"]
+_SCRIPTS = {None: [], "editor": ["page.js"], "browser": ["browser.js", "page.js"]}
 
 
-def render(view: str, interactive: bool, **values: object) -> str:
-    style, script = _static("page.css"), _static("page.js") if interactive else None
+def render(view: str, host: Host | None, **values: object) -> str:
+    """With no host, it is a file that has no script."""
+    style, script = _static("page.css"), Markup("\n").join(map(_static, _SCRIPTS[host]))
     policy = f"default-src 'none'; base-uri 'none'; form-action 'none'; style-src {_source(style)}"
     policy += f"; script-src {_source(script)}" if script else ""
+    policy += "; connect-src 'self'" if host == "browser" else ""
     template = _environment().get_template(f"{view}.html")
-    return template.render(view=view, policy=policy, style=style, script=script, **values)
+    return template.render(
+        view=view, host=host, policy=policy, style=style, script=script, **values
+    )
 
 
 @cache
@@ -48,6 +55,8 @@ def _environment() -> Environment:
         "agent": lambda session: label_of(session.partition(":")[0]),
         "percent": lambda share: f"{share:.2f}%",
         "clock": lambda at: f"{datetime.fromtimestamp(at).astimezone():%H:%M}",
+        "moment": from_iso,
+        "headline": headline,
         "ago": _ago,
         "ahead": _ahead,
         "span": lambda minutes: age(minutes * 60),

@@ -30,6 +30,6 @@ def save(
     )
     period = f"{first} to {last}" if wanted.since else f"Up to {last}"
     try:
-        file.write_text(render("report", False, report=report, spend=spend, period=period), "utf-8")
+        file.write_text(render("report", None, report=report, spend=spend, period=period), "utf-8")
     except OSError as error:
         raise UserError(f"Cannot write {file}: {error.strerror}.") from None

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
+from typing import Literal
 
 from agentgauge.handoff import layout, links
-from agentgauge.handoff.text import clipped, one_line, safe, size
+from agentgauge.handoff.text import clipped, ends, one_line, safe, size
 from agentgauge.handoff.turns import numbered
 from agentgauge.live import selection
 from agentgauge.live.selection import Chosen
@@ -14,10 +15,20 @@ from agentgauge.model.errors import UserError
 from agentgauge.model.events import Event, Prompt, Reply, Rewind, ToolCall, ToolResult, Topic
 from agentgauge.model.session import Wire
 from agentgauge.model.text import short_count
+from agentgauge.model.times import to_iso
 
 # In UTF-8 bytes, well under the point at which agents cut a command's output.
 PAGE = 8000
 _PIECE, _AROUND, _HITS_IN_ONE = 1000, 120, 3
+_ENTRIES, _LONGEST_ENTRY = 100, 20_000
+
+Kind = Literal["prompt", "reply", "call", "result"]
+_KINDS: dict[type, Kind] = {
+    Prompt: "prompt",
+    Reply: "reply",
+    ToolCall: "call",
+    ToolResult: "result",
+}
 
 
 class Page(Wire, frozen=True, kw_only=True):
@@ -26,6 +37,38 @@ class Page(Wire, frozen=True, kw_only=True):
     page: int
     has_more: bool
     text: str
+
+
+class Entry(Wire, frozen=True, kw_only=True):
+    turn: int
+    kind: Kind
+    # Such as 12.3, for a call and its result.
+    call: str | None
+    at: str | None
+    text: str
+
+
+class Conversation(Wire, frozen=True, kw_only=True):
+    version: int = 1
+    session: str
+    page: int
+    has_more: bool
+    messages: list[Entry]
+
+
+def conversation(session: Chosen, number: int) -> Conversation:
+    """The same for a program: one page of entries."""
+    said = (one for one in _events(session) if type(one[2]) in _KINDS)
+    found = list(islice(said, (number - 1) * _ENTRIES, number * _ENTRIES + 1))
+    entries = []
+    for turn, name, event in found[:_ENTRIES]:
+        tool = f"{event.name} " if isinstance(event, ToolCall) else ""
+        text = safe(ends(tool + _searchable(turn, name, event)[2], _LONGEST_ENTRY))
+        kind, at = _KINDS[type(event)], to_iso(event.at)
+        entries.append(Entry(turn=turn, kind=kind, call=name or None, at=at, text=text))
+    return Conversation(
+        session=session.id, page=number, has_more=len(found) > _ENTRIES, messages=entries
+    )
 
 
 def page(session: Chosen, lines: Iterable[str], number: int) -> Page:

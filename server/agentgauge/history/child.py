@@ -26,6 +26,7 @@ async def run(module: str, *arguments: str) -> bytes:
             child.kill()
     if child.returncode:
         last = said.decode("utf-8", "replace").strip().rpartition("\n")[2]
+        last = last.removeprefix("agentgauge: ").removeprefix("Error: ")
         raise UserError(last or f"{module} ended with code {child.returncode}.")
     return result
 

@@ -2,12 +2,13 @@
 
 import asyncio
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 
 from agentgauge.agents.registry import KINDS
+from agentgauge.history import child
 from agentgauge.live import destinations
 from agentgauge.lsp.server import GaugeServer, checked
 from agentgauge.model.errors import UserError
@@ -25,6 +26,12 @@ class HookArguments(Struct):
 class FolderArguments(Struct):
     agent: str
     folder: str
+
+
+class ReviewArguments(Struct):
+    checkpoint: str
+    decision: Literal["approve", "reject"]
+    feedback: str = ""
 
 
 def locate(ls: GaugeServer, *arguments: Any) -> Any:
@@ -63,6 +70,17 @@ def add_folder(ls: GaugeServer, *arguments: Any) -> Any:
     except UserError as error:
         return {"messages": [], "faults": [str(error)]}
     return {"messages": [f"{verb} {wanted.folder}."], "faults": []}
+
+
+async def review(ls: GaugeServer, *arguments: Any) -> Any:
+    """In a child process, since an approval may run the tests again."""
+    wanted = checked(arguments[0] if arguments else None, ReviewArguments)
+    option = "--approve" if wanted.decision == "approve" else f"--reject={wanted.feedback}"
+    try:
+        await child.run("agentgauge", "project", "review", option, "--", wanted.checkpoint)
+    except (UserError, OSError, ValueError) as error:
+        return {"messages": [], "faults": [str(error)]}
+    return {"messages": [], "faults": []}
 
 
 async def install_hooks(ls: GaugeServer, *arguments: Any) -> Any:

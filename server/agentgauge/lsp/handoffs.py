@@ -56,7 +56,7 @@ async def _handoff(session: str, *options: str) -> bytes:
     try:
         return await child.run("agentgauge", "handoff", *options, "--", session)
     except UserError as error:
-        raise _failure(str(error).removeprefix("agentgauge: ").removeprefix("Error: ")) from None
+        raise _failure(str(error)) from None
 
 
 def _failure(message: str) -> JsonRpcException:

@@ -32,6 +32,7 @@ def serve() -> None:
     server.feature("agentgauge/brief")(handoffs.brief)
     server.command("agentgauge.handOff")(handoffs.hand_off)
     server.command("agentgauge.addFolder")(commands.add_folder)
+    server.command("agentgauge.review")(commands.review)
     server.command("agentgauge.locate")(commands.locate)
     server.command("agentgauge.hookStatus")(commands.hook_status)
     server.command("agentgauge.addHooks")(commands.install_hooks)
@@ -72,7 +73,7 @@ async def _page(ls: GaugeServer, params: object) -> Any:
     from agentgauge.dashboard.pages import Dashboard, Place
 
     place = checked(params or {}, Place)
-    ls.dashboard = ls.dashboard or Dashboard(ls.keeper)
+    ls.dashboard = ls.dashboard or Dashboard(ls.keeper, "editor")
     sessions = ls.keeper.added_to(ls.follower.refresh())
     return msgspec.to_builtins(await ls.dashboard.page(place, sessions, ls.follower.settings))
 

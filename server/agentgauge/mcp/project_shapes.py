@@ -7,7 +7,7 @@ from msgspec import Meta
 from agentgauge.mcp.calls import Arguments
 from agentgauge.model.session import Wire
 from agentgauge.supervisor import virtual
-from agentgauge.supervisor.checkpoints import Detail
+from agentgauge.supervisor.checkpoints import CheckpointDetail
 from agentgauge.supervisor.lifecycles import TaskState
 from agentgauge.supervisor.records import Review, Worker
 from agentgauge.supervisor.task_list import Draft
@@ -110,7 +110,7 @@ class Workers(Wire, frozen=True, kw_only=True):
 
 
 class Checkpoints(Wire, frozen=True, kw_only=True):
-    checkpoints: list[Detail]
+    checkpoints: list[CheckpointDetail]
 
 
 class Reported(Wire, frozen=True, kw_only=True):

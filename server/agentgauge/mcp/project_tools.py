@@ -26,7 +26,6 @@ from agentgauge.mcp.project_shapes import (
     Tasks,
     Workers,
 )
-from agentgauge.model.errors import ConflictError
 from agentgauge.model.text import headline
 from agentgauge.supervisor import (
     background,
@@ -42,7 +41,7 @@ from agentgauge.supervisor import (
     virtual,
     workers,
 )
-from agentgauge.supervisor.checkpoints import Detail
+from agentgauge.supervisor.checkpoints import CheckpointDetail
 from agentgauge.supervisor.completion import Completion
 from agentgauge.supervisor.guidance import Guidance
 from agentgauge.supervisor.records import Checkpoint, Task, Worker
@@ -201,7 +200,7 @@ def checkpoint_list(call: Call, given: CheckpointQuery) -> Checkpoints:
     return Checkpoints(checkpoints=[_brief(checkpoints.detail(store, c.id)) for c in found[-10:]])
 
 
-def checkpoint_review(call: Call, given: Decision) -> Detail:
+def checkpoint_review(call: Call, given: Decision) -> CheckpointDetail:
     """Approve a checkpoint, or reject it with feedback. You cannot approve your own task."""
     project = call.project(given.project_id, given.checkpoint_id)
     key = call.store.get(Checkpoint, given.checkpoint_id, project.id).id
@@ -213,14 +212,14 @@ def checkpoint_review(call: Call, given: Decision) -> Detail:
 def project_check_completion(call: Call, given: InProject) -> Completion:
     """The four conditions of completion, each with its reason. Runs the tests if they are due."""
     project = call.project(given.project_id)
-    _await(completion.run_tests, project.id)
+    background.await_tests(completion.run_tests, project.id, _PATIENCE_SECONDS)
     return completion.check(call.store, project.id)
 
 
 def project_confirm_supervisor(call: Call, given: InProject) -> Completion:
     """Confirm that the goal is met. The other three conditions must hold."""
     project = call.project(given.project_id)
-    _await(completion.run_last_tests, project.id)
+    background.await_tests(completion.run_last_tests, project.id, _PATIENCE_SECONDS)
     return completion.confirm(call.store, project.id)
 
 
@@ -232,11 +231,6 @@ def project_finalize(call: Call, given: InProject) -> Completion:
 def _catch_up(call: Call, project: str) -> None:
     driver.ensure(call.store, project)
     background.finishes(checks.settle, project, _PATIENCE_SECONDS)
-
-
-def _await(tests: background.Job, project: str) -> None:
-    if not background.finishes(tests, project, _PATIENCE_SECONDS):
-        raise ConflictError("The tests are still running. Call this again.")
 
 
 def _line(task: Task) -> TaskLine:
@@ -251,7 +245,7 @@ def _line(task: Task) -> TaskLine:
     )
 
 
-def _brief(detail: Detail) -> Detail:
+def _brief(detail: CheckpointDetail) -> CheckpointDetail:
     one = detail.checkpoint
     output = one.test_output[-300:] if one.tests == "failed" else ""
     return replace(

@@ -13,5 +13,9 @@ class ConflictError(UserError):
     """What was asked is not possible as things stand."""
 
 
+class UnavailableError(UserError):
+    """Our own storage cannot be used, whatever was asked."""
+
+
 class ForbiddenError(UserError):
     """Somebody else may do this, but not the one who asked."""

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 
+from agentgauge.model.errors import ConflictError
 from agentgauge.supervisor.store import Store, opened
 
 Job = Callable[[Store, str], object]
@@ -22,6 +23,11 @@ def finishes(job: Job, project: str, seconds: float) -> bool:
     except TimeoutError:
         return False
     return True
+
+
+def await_tests(job: Job, project: str, seconds: float) -> None:
+    if not finishes(job, project, seconds):
+        raise ConflictError("The tests are still running. Ask again.")
 
 
 def _run(job: Job, project: str, future: Future[object]) -> None:

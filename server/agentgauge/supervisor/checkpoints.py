@@ -1,6 +1,7 @@
 """A task that was reported done, and the decision on it. `checks` tests and merges it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from agentgauge.model.errors import ConflictError, ForbiddenError, UserError
 from agentgauge.model.session import Wire
@@ -21,7 +22,7 @@ VERDICTS: dict[Tests | None, str] = {
 }
 
 
-class Detail(Wire, frozen=True, kw_only=True):
+class CheckpointDetail(Wire, frozen=True, kw_only=True):
     version: int = 1
     checkpoint: Checkpoint
     subject: str
@@ -98,22 +99,23 @@ def accept(store: Store, checkpoint: Checkpoint) -> None:
         store.tell(task, "approved", f"{task.name} is completed: {by} approved {checkpoint.name}.")
 
 
-def detail(store: Store, key: str, longest_diff: int = 0) -> Detail:
+def detail(store: Store, key: str, longest_diff: int = 0) -> CheckpointDetail:
     checkpoint = store.get(Checkpoint, key)
-    diff = _diff(store, checkpoint, longest_diff) if longest_diff else None
-    return Detail(
+    folder = store.get(Project, checkpoint.project).folder
+    diff = _diff(folder, checkpoint.base, checkpoint.head, longest_diff) if longest_diff else None
+    return CheckpointDetail(
         checkpoint=checkpoint, subject=store.get(Task, checkpoint.task).subject, diff=diff
     )
 
 
-def _diff(store: Store, checkpoint: Checkpoint, most: int) -> str:
+@lru_cache(8)
+def _diff(folder: str, base: str, head: str, most: int) -> str:
+    """Remembered, since an open page asks again every second."""
     try:
-        text = Git(store.get(Project, checkpoint.project).folder).diff(
-            checkpoint.base, checkpoint.head
-        )
+        text = Git(folder).diff(base, head)
     except GitError:
         return "(git no longer has these changes.)"
-    whole = f"git diff {checkpoint.base[:12]} {checkpoint.head[:12]}"
+    whole = f"git diff {base[:12]} {head[:12]}"
     return text if len(text) <= most else f"{text[:most]}\n(It is cut here. `{whole}` has it all.)"
 
 

@@ -21,6 +21,7 @@ from agentgauge.supervisor import (
     attempt,
     checkpoints,
     checks,
+    completion,
     leash,
     locks,
     places,
@@ -188,7 +189,7 @@ def is_open(store: Store, project_id: str, relayed: bool = False) -> bool:
 def reconcile(store: Store, project_id: str) -> None:
     """Stops what a dead driver left running, commits its work, and frees its tasks."""
     project = store.get(Project, project_id)
-    if project.branch is None:
+    if project.branch is None or project.state in completion.FINISHED:
         return
     leash.clear(str(places.worktree(project, "plan")))
     with locks.attempt(locks.checks(project.id)) as nobody_tests:
@@ -207,17 +208,17 @@ def reconcile(store: Store, project_id: str) -> None:
 def halt(store: Store, project_id: str, seconds: float = 30) -> Project:
     """Stops the project, and returns once its workers on this machine have stopped."""
     projects.set_running(store, project_id, False)
-    _reconcile_when_free(store, project_id, seconds)
+    reconcile_when_free(store, project_id, seconds)
     return store.get(Project, project_id)
 
 
 def dismiss(store: Store, worker_id: str) -> Worker:
     worker = workers.terminate(store, worker_id)
-    _reconcile_when_free(store, worker.project, 0)
+    reconcile_when_free(store, worker.project)
     return store.get(Worker, worker.id)
 
 
-def _reconcile_when_free(store: Store, project_id: str, seconds: float) -> None:
+def reconcile_when_free(store: Store, project_id: str, seconds: float = 0) -> None:
     with locks.attempt(locks.driver(project_id), seconds) as got:
         if got:
             reconcile(store, project_id)

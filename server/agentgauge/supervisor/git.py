@@ -69,7 +69,7 @@ class Git:
             return None
 
     def require(self) -> None:
-        if not self.folder.is_dir():
+        if not os.path.isdir(self.folder):
             raise UserError(f"{self.folder} is not a folder.")
         if checkout_of(self.folder) is None:
             raise UserError(f"{self.folder} is not in a git repository. Run `git init` there.")

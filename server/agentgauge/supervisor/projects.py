@@ -123,6 +123,8 @@ def with_branch(store: Store, key: str) -> Project:
 def set_running(store: Store, key: str, running: bool) -> Project:
     with store.change():
         project = store.get(Project, key)
+        if running and project.state in ("completed", "archived"):
+            raise ConflictError(f"Project {project.id} is {project.state}.")
         if project.running != running:
             store.tell(project, *(("started", "Started.") if running else ("stopped", "Stopped.")))
         return store.set(project, running=running)

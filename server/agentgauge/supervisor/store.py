@@ -57,6 +57,14 @@ def opened() -> Iterator["Store"]:
         raise UserError(f"{headline(error.object)!r} is not valid Unicode text.") from None
 
 
+def strict_settings() -> settings.Settings:
+    """A faulty file is refused, since the defaults could drop a bound or a test command."""
+    chosen, fault = settings.load()
+    if fault:
+        raise ConflictError(fault.removesuffix(" Using the defaults."))
+    return chosen
+
+
 def now(seconds_ahead: float = 0) -> str:
     return to_iso(time.time() + seconds_ahead) or ""
 
@@ -68,16 +76,13 @@ class Store:
 
     @property
     def settings(self) -> settings.Settings:
-        """A faulty file is refused, since the defaults could drop a bound or a test command.
-
-        If it becomes faulty while we run, the last good settings hold.
-        """
+        """They follow the file. If that becomes faulty while we run, the last good ones hold."""
         stamp = places.stamp(str(paths.settings_file()))
-        if self._loaded is None or self._loaded[0] != stamp:
+        if self._loaded is None:
+            self._loaded = stamp, strict_settings()
+        elif self._loaded[0] != stamp:
             chosen, fault = settings.load()
-            if fault and self._loaded is None:
-                raise ConflictError(fault.removesuffix(" Using the defaults."))
-            self._loaded = stamp, self._loaded[1] if fault and self._loaded else chosen
+            self._loaded = stamp, self._loaded[1] if fault else chosen
         return self._loaded[1]
 
     def change(self) -> AbstractContextManager[None]:

@@ -31,6 +31,10 @@ def neovim():
     return _required(_TOOLS / "nvim/bin/nvim")
 
 
+def redis():
+    return _required(_TOOLS / "redis-server/bin/redis-server")
+
+
 def server():
     return _required(Path(sys.executable).with_name("agentgauge"))
 

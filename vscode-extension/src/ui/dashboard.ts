@@ -73,6 +73,10 @@ export class Dashboard implements vscode.Disposable {
     if (act.action === "goTo") {
       return goToSession(context, act.session);
     }
+    if (act.action === "review") {
+      void tell(context, await context.server.execute("agentgauge.review", act));
+      return;
+    }
     if (act.action !== "addFolder") {
       const command = act.action === "addHooks" ? "agentgauge.addHooks" : "agentgauge.removeHooks";
       void tell(context, await context.server.execute(command, { agents: [act.agent] }));
@@ -111,7 +115,8 @@ export class Dashboard implements vscode.Disposable {
     }
     // Setting the HTML reloads the page, so after the first time the page patches itself.
     if (this.shown) {
-      void webview.postMessage({ html, moved: place.view !== this.shown.view });
+      const moved = place.view !== this.shown.view || place.checkpoint !== this.shown.checkpoint;
+      void webview.postMessage({ html, moved });
     } else {
       webview.html = html;
     }

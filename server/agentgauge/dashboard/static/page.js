@@ -2,13 +2,15 @@
 const host = acquireVsCodeApi();
 
 document.addEventListener("click", (event) => {
-  const { go, act } = event.target.closest("[data-go], [data-act]")?.dataset ?? {};
+  const button = event.target.closest("[data-go], [data-act]");
+  const { go, act } = button?.dataset ?? {};
+  const feedback = button?.closest(".decision")?.querySelector("input").value;
   if (go) host.postMessage({ go: JSON.parse(go) });
-  if (act) host.postMessage({ act: JSON.parse(act) });
+  if (act) host.postMessage({ act: { ...JSON.parse(act), feedback } });
 });
 
-window.addEventListener("message", ({ data }) => {
-  if (typeof data?.html !== "string") return;
+window.addEventListener("message", ({ data, origin }) => {
+  if (origin !== window.origin || typeof data?.html !== "string") return;
   const next = new DOMParser().parseFromString(data.html, "text/html");
   const focused = document.activeElement;
   patch(document.getElementById("page"), next.getElementById("page"));
@@ -22,6 +24,8 @@ function patch(old, next) {
     if (old.nodeValue !== next.nodeValue) old.nodeValue = next.nodeValue;
     return;
   }
+  // Whether it is open is the reader's choice.
+  if (old.nodeName === "DETAILS") next.open = old.open;
   for (const name of old.getAttributeNames()) if (!next.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of next.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
 

@@ -1,0 +1,87 @@
+// In a browser, this is the host that an editor would be: it fetches views and performs actions.
+function acquireVsCodeApi() {
+  const LEAST_GAP_MS = 400;
+  const LONGEST_RETRY_MS = 5000;
+
+  // Unlike a cookie, this storage is not shared with other ports.
+  const given = new URLSearchParams(location.search).get("token");
+  if (given) {
+    localStorage.setItem("token", given);
+    history.replaceState(null, "", location.pathname + location.hash);
+  }
+  const token = () => localStorage.getItem("token") ?? "";
+  const ask = (path, options) => fetch(path, { ...options, headers: { Authorization: `Bearer ${token()}` } });
+
+  let shown, timer, loading, stale;
+
+  async function refresh() {
+    stale = true;
+    if (loading) return;
+    loading = true;
+    while (stale && !document.hidden) {
+      stale = false;
+      clearTimeout(timer);
+      // The socket tells of a lost connection, and of its return.
+      await draw(location.hash.slice(1)).catch(() => {});
+      if (shown === location.hash.slice(1)) await new Promise((resolve) => setTimeout(resolve, LEAST_GAP_MS));
+    }
+    loading = false;
+  }
+
+  async function draw(place) {
+    const response = await ask(`${location.pathname}?${place}`);
+    const moved = place !== shown;
+    shown = place;
+    if (!response.ok) return notify("link", (await response.json()).detail, false);
+    const data = { html: await response.text(), moved };
+    window.dispatchEvent(new MessageEvent("message", { data, origin: window.origin }));
+    timer = setTimeout(refresh, Number(response.headers.get("Refresh-Ms")));
+  }
+
+  async function review({ project, checkpoint, decision, feedback }) {
+    const path = `/api/projects/${project}/checkpoints/${checkpoint}/review`;
+    const response = await ask(path, { method: "POST", body: JSON.stringify({ decision, feedback }) });
+    const result = await response.json();
+    if (!response.ok) notify("action", result.detail);
+    else if (decision === "approve" && result.checkpoint.state === "rejected") notify("action", result.checkpoint.feedback);
+    refresh();
+  }
+
+  function connect(retryMs = 250) {
+    const socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws/visualizer?token=${token()}`);
+    socket.onopen = () => {
+      retryMs = 250;
+      notify("link", "");
+    };
+    socket.onmessage = ({ data }) => {
+      const event = JSON.parse(data);
+      if (event.type === "broadcast") notify("broadcast", event.text);
+      else refresh();
+    };
+    socket.onclose = async () => {
+      // A socket does not tell why it was refused.
+      const refused = await ask("/openapi.json", { method: "HEAD" }).then(({ status }) => status === 401, () => false);
+      notify("link", refused ? "Signed out. Open the link that agentgauge serve printed." : "Reconnecting…", false);
+      setTimeout(connect, retryMs, Math.min(retryMs * 2, LONGEST_RETRY_MS));
+    };
+  }
+
+  function notify(kind, text, closes = true) {
+    document.getElementById(`notice-${kind}`)?.remove();
+    if (!text) return;
+    const notice = document.createElement(closes ? "button" : "p");
+    Object.assign(notice, { id: `notice-${kind}`, className: "notice", textContent: text });
+    if (closes) notice.onclick = () => notice.remove();
+    document.getElementById("notices").append(notice);
+  }
+
+  window.addEventListener("hashchange", refresh);
+  document.addEventListener("visibilitychange", refresh);
+  return {
+    postMessage({ go, act, ready }) {
+      if (go) location.hash = new URLSearchParams(go);
+      if (act?.action === "review") review(act).catch(() => notify("action", "The server did not answer."));
+      if (ready) connect();
+    },
+  };
+}

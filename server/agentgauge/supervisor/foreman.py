@@ -1,0 +1,61 @@
+"""The long-running supervisor: drives every running project that nobody else does."""
+
+import threading
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING
+
+from agentgauge.model.errors import UserError
+from agentgauge.supervisor import driver, locks, projects, status
+from agentgauge.supervisor.records import Message, Project
+from agentgauge.supervisor.store import Store, opened
+
+if TYPE_CHECKING:
+    from redis import Redis
+
+_TICK_SECONDS, _FAULT_SECONDS = 0.25, 5.0
+
+
+def run(
+    stop: threading.Event,
+    redis: "Redis | None",
+    ready: Callable[[], object],
+    publish: Callable[[Message], object],
+    warn: Callable[[str], object],
+) -> None:
+    """Also publishes each new message, whichever process wrote it. Projects stay running."""
+    threads: dict[str, threading.Thread] = {}
+
+    def drive(project: str) -> None:
+        try:
+            driver.Driver(project, stop, redis).run()
+        except UserError as error:
+            warn(f"Project {project}: {error}")
+            stop.wait(_FAULT_SECONDS)
+
+    with opened() as store:
+        seen = status.last_message(store)
+        try:
+            for project in projects.listed(store, archived=False):
+                driver.reconcile_when_free(store, project.id)
+            ready()
+            while not stop.wait(_TICK_SECONDS):
+                for message in status.messages(store, None, seen):
+                    publish(message)
+                    seen = message.id
+                threads = {key: thread for key, thread in threads.items() if thread.is_alive()}
+                for key in _undriven(store, threads, relayed=redis is not None):
+                    threads[key] = threading.Thread(target=drive, args=[key])
+                    threads[key].start()
+        finally:
+            stop.set()
+            for thread in threads.values():
+                thread.join()
+
+
+def _undriven(store: Store, ours: Collection[str], relayed: bool) -> list[str]:
+    others = (one.id for one in store.find(Project, "running") if one.id not in ours)
+    return [
+        key
+        for key in others
+        if driver.is_open(store, key, relayed) and not locks.is_held(locks.driver(key))
+    ]

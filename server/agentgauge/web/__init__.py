@@ -1,0 +1,1 @@
+"""`agentgauge serve`: the REST API, the page and its live feed."""

@@ -1,0 +1,100 @@
+"""Follows the sessions and the projects' record, and pushes each change to every WebSocket."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from agentgauge.history.keeper import Keeper
+from agentgauge.live.follower import Follower
+from agentgauge.live.view import View
+from agentgauge.model.session import Session, Snapshot
+
+# A client is dropped once this many characters wait for it.
+BACKLOG_LIMIT = 2**22
+
+
+class Client:
+    """What waits for one WebSocket. Of snapshots, only the latest is worth sending."""
+
+    def __init__(self, socket: WebSocket, snapshot: str) -> None:
+        self.snapshot: str | None = snapshot
+        self.texts: deque[str] = deque()
+        self.backlog = 0
+        self.wake = asyncio.Event()
+        self.task = asyncio.create_task(self._push(socket))
+
+    async def _push(self, socket: WebSocket) -> None:
+        # The second is what sending on a closed socket raises.
+        with suppress(WebSocketDisconnect, RuntimeError):
+            while True:
+                if self.snapshot:
+                    text, self.snapshot = self.snapshot, None
+                elif self.texts:
+                    self.backlog -= len(text := self.texts.popleft())
+                else:
+                    self.wake.clear()
+                    await self.wake.wait()
+                    continue
+                await socket.send_text(text)
+
+
+class Feed:
+    def __init__(self, warn: Callable[[str], object]) -> None:
+        self.follower = Follower(self._changed, warn)
+        self.keeper = Keeper(lambda: self.follower.settings, self._spend_changed, warn)
+        self._view = View(None)
+        self._view.all_projects = True
+        self._clients: set[Client] = set()
+        self._sent: Snapshot | None = None
+        self._text = ""
+
+    async def run(self) -> None:
+        await asyncio.gather(self.follower.run(), self.keeper.run())
+
+    def sessions(self) -> list[Session]:
+        return self.keeper.added_to(self.follower.refresh())
+
+    def send(self, event: object) -> int:
+        """Never waits for a client. Returns how many it is on its way to."""
+        text = msgspec.json.encode(event).decode()
+        for client in list(self._clients):
+            client.texts.append(text)
+            client.backlog += len(text)
+            client.wake.set()
+            if client.backlog > BACKLOG_LIMIT:
+                self._clients.remove(client)
+                client.task.cancel()
+        return len(self._clients)
+
+    async def serve(self, socket: WebSocket) -> None:
+        await socket.accept()
+        self._changed(self.follower.refresh())
+        self._clients.add(client := Client(socket, self._text))
+        listening = asyncio.create_task(_until_closed(socket))
+        try:
+            await asyncio.wait([client.task, listening], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            self._clients.discard(client)
+            client.task.cancel()
+            listening.cancel()
+
+    def _spend_changed(self) -> None:
+        self._changed(self.follower.refresh())
+
+    def _changed(self, sessions: list[Session]) -> None:
+        snapshot = self._view.snapshot(self.keeper.added_to(sessions))
+        if snapshot != self._sent:
+            self._sent = snapshot
+            self._text = msgspec.json.encode({"type": "snapshot", "snapshot": snapshot}).decode()
+            for client in self._clients:
+                client.snapshot = self._text
+                client.wake.set()
+
+
+async def _until_closed(socket: WebSocket) -> None:
+    while (await socket.receive())["type"] != "websocket.disconnect":
+        pass

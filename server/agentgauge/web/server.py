@@ -1,0 +1,99 @@
+"""Puts the server together, and runs it beside the drivers of the running projects."""
+
+import asyncio
+import errno
+import ipaddress
+import socket
+import threading
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+import uvicorn
+from fastapi import FastAPI
+
+from agentgauge import __version__
+from agentgauge.model.errors import UserError
+from agentgauge.supervisor import foreman
+from agentgauge.supervisor.records import Message
+from agentgauge.web import access, project_routes, session_routes
+from agentgauge.web.api import BODY_LIMIT, Api
+from agentgauge.web.feed import Feed
+from agentgauge.web.page import Visualizer
+
+if TYPE_CHECKING:
+    from redis import Redis
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0][0]
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, UnicodeError) as error:
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            raise UserError(f"Port {port} is in use. Choose another with --port.") from None
+        raise UserError(f"Cannot listen on --host {host} and --port {port}: {error}.") from None
+    # asyncio does this only for the sockets that it makes itself.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def is_public(listener: socket.socket) -> bool:
+    return not ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+
+
+def _link(listener: socket.socket, token: str) -> str:
+    host, port = listener.getsockname()[:2]
+    host = "localhost" if ipaddress.ip_address(host).is_unspecified else host
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}{access.PAGE}?token={token}"
+
+
+def application(feed: Feed, token: str) -> FastAPI:
+    app = FastAPI(title="agentgauge", version=__version__, openapi_url=None, redirect_slashes=False)
+    api = Api(app)
+    project_routes.register(api)
+    session_routes.register(api, feed)
+    api.publish()
+    app.add_route(access.PAGE, Visualizer(feed, token).get, include_in_schema=False)
+    app.router.add_websocket_route("/ws/visualizer", feed.serve)
+    return app
+
+
+async def serve(
+    listener: socket.socket,
+    token: str,
+    hosts: Sequence[str],
+    redis: "Redis | None",
+    stop: threading.Event,
+    say: Callable[[str], object],
+    warn: Callable[[str], object],
+) -> None:
+    loop, feed = asyncio.get_running_loop(), Feed(warn)
+    config = uvicorn.Config(
+        access.Guard(application(feed, token), token, hosts, is_public(listener)),
+        lifespan="off",
+        log_config=None,
+        # A link has the token in it.
+        access_log=False,
+        proxy_headers=False,
+        ws="websockets-sansio",
+        ws_max_size=BODY_LIMIT,
+        ws_per_message_deflate=False,
+        timeout_graceful_shutdown=3,
+    )
+
+    def push(message: Message) -> None:
+        loop.call_soon_threadsafe(feed.send, {"type": "message", "message": message})
+
+    def ready() -> None:
+        say(_link(listener, token))
+
+    server = uvicorn.Server(config)
+    following = asyncio.create_task(feed.run())
+    driving = asyncio.create_task(asyncio.to_thread(foreman.run, stop, redis, ready, push, warn))
+    driving.add_done_callback(lambda _: setattr(server, "should_exit", True))
+    try:
+        await server.serve([listener])
+    finally:
+        stop.set()
+        following.cancel()
+        await driving

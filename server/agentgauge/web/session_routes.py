@@ -1,0 +1,87 @@
+"""The routes for sessions and spend, and the broadcast."""
+
+import asyncio
+from typing import Annotated
+
+import msgspec
+from fastapi import Path, Query
+from msgspec import Meta, Struct
+
+from agentgauge.agents.registry import KINDS
+from agentgauge.handoff import recall
+from agentgauge.handoff.recall import Conversation
+from agentgauge.history import child
+from agentgauge.history.usage import By, Report
+from agentgauge.live import lookup, selection
+from agentgauge.live.tracker import Tracker
+from agentgauge.live.view import View
+from agentgauge.model.errors import UserError
+from agentgauge.model.session import Snapshot, Wire
+from agentgauge.web.api import Api
+from agentgauge.web.feed import Feed
+
+Word = Annotated[str | None, Query(pattern=r"^[ -~]{1,100}$")]
+
+
+class Broadcast(Struct, frozen=True, forbid_unknown_fields=True):
+    message: Annotated[str, Meta(min_length=1, max_length=2000)]
+
+
+class Delivery(Wire, frozen=True, kw_only=True):
+    clients: int
+
+
+def register(api: Api, feed: Feed) -> None:
+    async def broadcast(body: Broadcast) -> Delivery:
+        """Shows a message on every open page."""
+        return Delivery(clients=feed.send({"type": "broadcast", "text": body.message}))
+
+    api.add("POST", "/api/broadcast", broadcast)
+    api.add("GET", "/api/usage", get_usage)
+    for agent in (None, *(kind.name for kind in KINDS)):
+        _register_sessions(api, feed, agent)
+
+
+def _register_sessions(api: Api, feed: Feed, agent: str | None) -> None:
+    async def sessions() -> Snapshot:
+        """Every project's sessions that are running or recent."""
+        view = View(None)
+        view.all_projects = True
+        return view.snapshot([one for one in feed.sessions() if agent in (None, one.agent)])
+
+    async def messages(
+        session: Annotated[str, Path(alias="sessionId")],
+        page: Annotated[int, Query(ge=1, le=10**9)] = 1,
+    ) -> Conversation:
+        """A session's prompts, replies, tool calls and results, 100 to a page."""
+
+        def read() -> Conversation:
+            tracker = Tracker.listing(feed.follower.settings)
+            keys = [key for key in tracker.known if agent in (None, key.partition(":")[0])]
+            return recall.conversation(
+                selection.chosen(tracker, lookup.resolve(session, keys)), page
+            )
+
+        return await asyncio.to_thread(read)
+
+    path, name = (f"/api/{agent}/sessions", f"{agent}_") if agent else ("/api/sessions", "")
+    api.add("GET", path, sessions, name=f"list_{name}sessions")
+    api.add("GET", path + "/{sessionId}/messages", messages, name=f"list_{name}session_messages")
+
+
+async def get_usage(
+    by: By = "day",
+    since: Word = None,
+    until: Word = None,
+    agent: Word = None,
+    timezone: Word = None,
+) -> Report:
+    """As `agentgauge usage --json`, with the same options."""
+    given = {"by": by, "since": since, "until": until, "agent": agent, "timezone": timezone}
+    options = (f"--{name}={value}" for name, value in given.items() if value)
+    try:
+        return msgspec.json.decode(
+            await child.run("agentgauge", "usage", "--json", *options), type=Report
+        )
+    except UserError as error:
+        raise UserError(str(error).replace(" --", " ")) from None

@@ -1,0 +1,230 @@
+"""`agentgauge serve` with a real browser, a real editor and a real Redis."""
+
+import json
+import socket
+import subprocess
+import sys
+import threading
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.real.harness import isolation, programs
+from tests.real.harness.agents import Codex
+from tests.real.harness.machine import Machine
+from tests.real.harness.waiting import wait_for
+from tests.support.serving import serving
+from tests.support.supervised import files
+
+TASKS = [
+    {"subject": "Add the cart", "priority": 1},
+    {"subject": "Add the tax", "priority": 2},
+    {"subject": "Show the total", "dependencies": ["Add the cart", "Add the tax"]},
+]
+CART = r"printf 'def total(items):\n    return sum(item.price for item in items)\n' > cart.py"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def configure(machine, text):
+    (machine.home / ".agentgauge").mkdir(exist_ok=True)
+    (machine.home / ".agentgauge/config.toml").write_text(f"[supervisor]\n{text}")
+
+
+@pytest.fixture
+def page(browser):
+    context = browser.new_context(viewport={"width": 1000, "height": 860}, color_scheme="dark")
+    yield context.new_page()
+    context.close()
+
+
+def test_chromium_follows_a_project_and_decides_on_checkpoints(
+    page, claude, machine, project, output
+):
+    claude.script_work("Round it", "echo '# Rounded' >> cart.py")
+    claude.script_work("Task t1:", CART, answer="The cart adds up its items. <b>Done</b>.")
+    claude.script_work("Task t2:", "true", tokens=150_000, answer=None)
+    port, faults = free_port(), []
+    page.on("pageerror", lambda error: faults.append(error))
+    with serving(port=port, env=machine.env) as server:
+        page.goto(server.link)
+        page.get_by_role("button", name="Projects").click()
+        expect(page.locator("main")).to_contain_text("No projects")
+        assert server.token not in page.url
+
+        path = server.project(
+            project, *TASKS, description="A checkout for the shop", testCommand="echo 3 passed"
+        )
+        for _ in range(2):
+            server.ask("POST", f"{path}/workers")
+        card = page.locator(".checkpoint")
+        expect(card).to_contain_text("The tests passed")
+        expect(card).to_contain_text("<b>Done</b>")
+        expect(card.locator(".added").first).to_have_text("+def total(items):")
+        expect(page.locator(".worker", has_text="Add the tax")).to_contain_text("150k/400k")
+        page.screenshot(path=output / "projects.png")
+
+        card.get_by_role("button", name="Reject").click()
+        expect(page.get_by_role("status")).to_contain_text("needs a reason")
+        card.get_by_text("Test output").click()
+        card.get_by_label("Reason").fill("Round it")
+        server.ask("POST", "/api/broadcast", {"message": "<i>Lunch</i>"})
+        expect(page.get_by_role("status")).to_contain_text("<i>Lunch</i>")
+        server.ask("POST", f"{path}/tasks", [{"subject": "Later", "dependencies": ["t3"]}])
+        # What the reader typed and opened stays through an update.
+        expect(page.locator("#column-to-do")).to_contain_text("Later")
+        expect(card.get_by_text("3 passed")).to_be_visible()
+        card.get_by_role("button", name="Reject").click()
+        expect(card).to_contain_text("+# Rounded")
+    expect(page.get_by_role("status")).to_contain_text("Reconnecting")
+
+    with serving(port=port, env=machine.env) as server:
+        expect(page.get_by_role("status")).not_to_contain_text("Reconnecting")
+        card.get_by_role("button", name="Approve").click()
+        expect(page.locator("#column-done")).to_contain_text("Add the cart")
+        assert "Rounded" in files(project, server.ask("GET", path)["project"]["branch"])["cart.py"]
+        page.reload()
+        expect(page.locator(".messages")).to_contain_text("the user approved c2")
+        page.emulate_media(color_scheme="light")
+        page.set_viewport_size({"width": 420, "height": 860})
+        page.screenshot(path=output / "narrow.png")
+    with serving("--new-token", port=port, env=machine.env):
+        expect(page.get_by_role("status")).to_contain_text("Signed out")
+    assert faults == []
+
+
+def test_the_editor_has_the_projects_view_too(editor, claude, machine, project):
+    claude.script_work("Task t1:", CART)
+    words = ["project", "run", "-D", "A shop", "--tasks", json.dumps(TASKS[:1]), "--no-tests"]
+    driver = subprocess.Popen([machine.server, *words], cwd=project, env=machine.env)
+    editor.open(project)
+    editor.decline_hooks()
+    editor.picker.open()
+    expect(editor.picker.row("t1: Add the cart")).to_be_visible()
+    editor.picker.close()
+    editor.run_command("agentgauge: Open Dashboard")
+    view = editor.page.frame_locator("iframe.webview.ready").frame_locator("#active-frame")
+    view.get_by_role("button", name="Projects").click()
+    expect(view.locator(".checkpoint")).to_contain_text("+def total")
+    editor.screenshot("projects")
+    view.get_by_role("button", name="Approve").click()
+    expect(view.locator("#column-done")).to_contain_text("Add the cart")
+    assert driver.wait(90) == 0
+
+
+def test_no_token_a_foreign_origin_and_a_foreign_host_are_refused(page, machine):
+    other = HTTPServer(("127.0.0.1", 0), SimpleHTTPRequestHandler)
+    threading.Thread(target=other.serve_forever, daemon=True).start()
+    opens = """url => new Promise(done => Object.assign(new WebSocket(url),
+        {onopen: () => done(true), onerror: () => done(false)}))"""
+    with serving(env=machine.env) as server:
+        assert page.goto(f"{server.base_url}/visualizer").status == 401
+        # Chromium takes any such name to loopback, as a rebinding page would have it.
+        assert page.goto(server.link.replace("127.0.0.1", "shop.localhost")).status == 403
+        feed = f"ws://127.0.0.1:{server.port}/ws/visualizer"
+        page.goto(server.link)
+        assert [page.evaluate(opens, url) for url in (feed, f"{feed}?token={server.token}")] == [
+            False,
+            True,
+        ]
+        page.goto(f"http://127.0.0.1:{other.server_port}/")
+        assert not page.evaluate(opens, f"{feed}?token={server.token}")
+        assert (
+            server.get("/api/projects", headers={"Origin": page.url.rstrip("/")}).status_code == 403
+        )
+    other.shutdown()
+
+
+def test_schemathesis_finds_no_500(machine, project):
+    with serving(env=machine.env, cwd=machine.home) as server:
+        key = server.project(project, *TASKS, noTests=True).rpartition("/")[2]
+        command = [
+            Path(sys.executable).with_name("schemathesis"),
+            "run",
+            f"{server.base_url}/openapi.json",
+        ]
+        command += [
+            "--header",
+            f"Authorization: Bearer {server.token}",
+            "--seed=1",
+            "--max-examples=25",
+        ]
+        command += [
+            "--checks=not_a_server_error,status_code_conformance,response_schema_conformance"
+        ]
+        # Once with ids that it makes up, and once inside a project.
+        for pinned, paths in (
+            ("", "."),
+            (f'[parameters]\nprojectId = "{key}"\ntaskId = "t1"', "projectId"),
+        ):
+            (machine.home / "schemathesis.toml").write_text(pinned)
+            run = [*command, f"--include-path-regex={paths}", "--phases=examples,coverage,fuzzing"]
+            done = subprocess.run(
+                run, cwd=machine.home, env=machine.env, capture_output=True, text=True
+            )
+            assert done.returncode == 0, done.stdout + done.stderr
+        assert len(server.ask("GET", f"/api/projects/{key}/tasks")["tasks"]) > len(TASKS)
+
+
+def test_redis_carries_a_project_through_a_killed_worker_and_a_restart(machine, project, tmp_path):
+    port, remote = free_port(), tmp_path / "shop.git"
+    url = f"redis://127.0.0.1:{port}"
+
+    def start_redis():
+        options = ["--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+        redis = subprocess.Popen([programs.redis(), *options], cwd=tmp_path, stdout=subprocess.PIPE)
+        assert any(b"Ready to accept" in line for line in redis.stdout)
+        return redis
+
+    def start_worker(name):
+        (home := tmp_path / name / "home").mkdir(parents=True)
+        codex = Codex(other := Machine(home.parent, home))
+        hold = f"touch begun; until [ -e {tmp_path}/go ]; do sleep 0.1; done; rm begun"
+        for cue, file in (("Task t1:", "cart"), ("Task t2:", "tax")):
+            codex.script_work(cue, f"{hold}; echo {name} > {file}", tokens=60_000)
+        codex.script_work("Task t3:", "cat cart tax > total")
+        command = [other.server, "worker", "--redis", url, "--repo", f"file://{remote}"]
+        return subprocess.Popen(command, env=other.env, cwd=home), home
+
+    machine.run("git", "clone", "--bare", project, remote)
+    machine.run("git", "remote", "add", "origin", remote, cwd=project)
+    configure(machine, "lease_seconds = 16\nretry_seconds = 0.1")
+    redis = start_redis()
+    (doomed, its_home), (survivor, _) = start_worker("doomed"), start_worker("survivor")
+    with serving("--redis", url, env=machine.env) as server:
+        path = server.project(project, *TASKS, review="auto", testCommand="ls cart || ls tax")
+
+        def status():
+            return server.ask("GET", path)
+
+        def kinds():
+            return [one["kind"] for one in server.ask("GET", f"{path}/messages")["messages"]]
+
+        wait_for(
+            lambda: len(list(tmp_path.glob("*/home/.agentgauge/worktrees/*/*/begun"))) == 2, status
+        )
+        gauges = wait_for(lambda: [w["gauge"] for w in status()["workers"] if w["gauge"]], status)
+        assert gauges[0]["level"] == "ok"
+        doomed.kill()
+        redis.kill()
+        redis.wait()
+        wait_for(lambda: "fault" in kinds(), kinds)
+        start_redis()
+        (tmp_path / "go").touch()
+
+        wait_for(lambda: status()["counts"] == {"completed": 3}, status)
+        assert server.ask("POST", f"{path}/confirm")["complete"]
+        server.ask("POST", f"{path}/finalize")
+        done = files(project, status()["project"]["branch"])
+        assert done == {"cart": "survivor\n", "tax": "survivor\n", "total": "survivor\n" * 2}
+        assert (kinds().count("lost"), kinds().count("approved")) == (1, 3)
+        assert "recovered" in kinds()
+    assert isolation.matching(lambda process: process.cwd().startswith(str(its_home))) == []
+    assert "t3-show-the-total-a1" in machine.run("git", "branch", cwd=remote)
+    survivor.terminate()
+    assert survivor.wait(90) == 0

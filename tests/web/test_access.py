@@ -1,0 +1,94 @@
+"""The server is private."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+
+import httpx
+import pytest
+from websockets.exceptions import InvalidStatus
+
+from tests.support.product import run
+from tests.support.serving import serving
+
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="The server is stopped by a signal")
+
+
+def test_every_route_needs_the_token_our_host_and_our_origin(home):
+    with serving() as server:
+        paths = server.ask("GET", "/openapi.json")["paths"]
+        routes = [(method, re.sub("{.*?}", "x", path)) for path in paths for method in paths[path]]
+        routes += [("get", path) for path in ("/visualizer", "/openapi.json", "/nothing")]
+        refusals = [
+            ({"Authorization": ""}, 401),
+            ({"Authorization": f"Bearer {server.token[:-1]}"}, 401),
+            ({"Authorization": b"Bearer \xe9"}, 401),
+            ({"Origin": "http://shop.example"}, 403),
+            ({"Origin": "http://127.0.0.1:1"}, 403),
+            ({"Origin": "null"}, 403),
+            ({"Host": f"shop.example:{server.port}"}, 403),
+            ({"Host": "localhost.shop.example"}, 403),
+            ({"Host": "shop.example@localhost"}, 403),
+            ({"Host": "192.0.2.1"}, 403),
+        ]
+        for headers, status in refusals:
+            assert {server.request(*route, headers=headers).status_code for route in routes} == {
+                status
+            }
+        for options in ({"additional_headers": {}}, {"origin": "http://shop.example"}):
+            with pytest.raises(InvalidStatus, match="403"):
+                server.socket(**options)
+        ours = {"Host": "localhost:8080", "Origin": "http://localhost:8080"}
+        assert server.get("/api/projects", headers=ours).status_code == 200
+    assert (home / ".agentgauge/serve.token").read_text().strip() == server.token
+    assert (home / ".agentgauge/serve.token").stat().st_mode & 0o077 == 0
+
+
+def test_the_link_and_its_cookie_open_only_an_empty_page():
+    with serving() as server, httpx.Client(base_url=server.base_url) as browser:
+        for path in (server.link, "/visualizer?view=now"):
+            assert '<main id="view-base"></main>' in browser.get(path).text
+        [cookie] = browser.cookies.jar
+        assert server.token not in cookie.value
+        headers = {"Cookie": f"{cookie.name}={cookie.value}"}
+        assert (
+            browser.get(f"/api/projects?token={server.token}", headers=headers).status_code == 401
+        )
+        assert "No agent is running" in server.get("/visualizer").text
+
+
+def test_the_token_lasts_until_a_new_one_is_asked_for(home):
+    tokens = []
+    for arguments in ([], [], ["--new-token"]):
+        with serving(*arguments) as server:
+            tokens.append(server.token)
+    assert tokens[0] == tokens[1] != tokens[2]
+    (home / ".agentgauge/serve.token").write_text("")
+    assert "--new-token" in run("serve", "--port=0", code=1).stderr
+
+
+def test_another_name_needs_a_flag():
+    with serving("--allow-host", "Box.example") as server:
+        assert server.get("/api/projects", headers={"Host": "box.example"}).status_code == 200
+
+
+def test_what_keeps_it_from_starting_is_named(home):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert "in use. Choose another with --port" in run("serve", f"--port={port}", code=1).stderr
+    url = f"unix://:secret@{home}/absent.sock"
+    said = run("serve", "--port=0", code=1, env=os.environ | {"AGENTGAUGE_REDIS_URL": url}).stderr
+    assert "Cannot reach Redis" in said
+    assert "secret" not in said
+
+
+@pytest.mark.parametrize(
+    "words", [["serve"], ["mcp"], ["worker", "--repo=x"], ["install", "--mcp"]]
+)
+def test_without_the_extra_it_is_named(words):
+    hidden = "dict.fromkeys(['fastapi', 'mcp', 'redis'])"
+    code = f"import sys; sys.modules |= {hidden}; from agentgauge.cli.main import main; main()"
+    done = subprocess.run([sys.executable, "-c", code, *words], capture_output=True, text=True)
+    assert (done.returncode, "agentgauge[all]" in done.stderr) == (1, True)
