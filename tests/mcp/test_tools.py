@@ -238,3 +238,49 @@ async def test_bad_calls_are_refused_with_the_cause(shop, home):
     manual = (Path(__file__).parents[2] / "docs/mcp.md").read_text("utf-8")
     assert len(tools) == 26
     assert [one.name for one in tools if not one.description or one.name not in manual] == []
+
+
+async def test_only_the_files_as_they_were_tested_can_pass(shop, home):
+    # The first run stands for one during which the session goes on editing.
+    edit = "[ -e ~/edited ] || { touch ~/edited; echo bug > late; }"
+    use_stand_in(TESTS.removesuffix('"') + f' && ({edit})"')
+    git(shop, "init", "--quiet", "inner")
+    async with connected(shop) as client:
+        me = Session(client)
+        await me.begin(task("cart"))
+        await me.next()
+        assert "./late:bug" in (await me("task_report_progress", status="done"))["message"]
+        (shop / "late").unlink()
+        await me("task_report_progress", status="done")
+        assert await me.next() == "confirm"
+        (shop / "inner/code").write_text("a bug")
+        assert "tests failed" in await me.refused("project_confirm_supervisor")
+
+
+async def test_a_second_project_and_a_session_that_starts_afresh(shop):
+    use_stand_in(TESTS)
+    async with connected(shop) as client:
+        me, fresh = (Session(client, CodexLog(n, shop).prompt()) for n in (1, 2))
+        first = await me.begin(task("cart"))
+        second = await me.begin(task("cart"))
+        assert first["project"] != second["project"]
+        await me.next()
+        assert f'workerId "{second["id"]}"' in (await fresh("supervisor_get_guidance"))["message"]
+        await me("task_report_progress", status="blocked", note="Which rate?")
+        await me("task_assign", taskId="t1", note="It is 19%.")
+        assert "It is 19%." in (await me("supervisor_get_guidance"))["message"]
+
+
+async def test_a_process_worker_is_told_where_a_virtual_ones_work_is(shop, home, store):
+    use_stand_in(TESTS)
+    fetch = "$(echo \"$PROMPT\" | grep -o 'git diff [0-9a-f ]*') | git apply"
+    async with connected(shop) as client:
+        me = Session(client)
+        project = (await me.begin(task("cart"), task("tax", fetch, "cart")))["project"]
+        await me.next()
+        (shop / "cart").write_text("mine\n")
+        await me("task_report_progress", status="done")
+        await me("worker_spawn")
+        until(lambda: store.get(Task, "t2", project).state == "completed")
+    until(lambda: not locks.is_held(locks.driver(project)))
+    assert files(shop, f"agentgauge/{project}/integration") == {"cart": "mine\n"}

@@ -43,11 +43,10 @@ def page(browser):
     context.close()
 
 
-def test_chromium_follows_a_project_and_decides_on_checkpoints(
-    page, claude, machine, project, output
-):
+def test_chromium_follows_a_project_and_decides_on_checkpoints(page, claude, machine, output):
+    project = machine.project("home/shop")
     claude.script_work("Round it", "echo '# Rounded' >> cart.py")
-    claude.script_work("Task t1:", CART, answer="The cart adds up its items. <b>Done</b>.")
+    claude.script_work("Task t1:", CART, answer="The cart adds up its items, as a Sum<Price>.")
     claude.script_work("Task t2:", "true", tokens=150_000, answer=None)
     port, faults = free_port(), []
     page.on("pageerror", lambda error: faults.append(error))
@@ -64,7 +63,7 @@ def test_chromium_follows_a_project_and_decides_on_checkpoints(
             server.ask("POST", f"{path}/workers")
         card = page.locator(".checkpoint")
         expect(card).to_contain_text("The tests passed")
-        expect(card).to_contain_text("<b>Done</b>")
+        expect(card).to_contain_text("Sum<Price>")
         expect(card.locator(".added").first).to_have_text("+def total(items):")
         expect(page.locator(".worker", has_text="Add the tax")).to_contain_text("150k/400k")
         page.screenshot(path=output / "projects.png")
@@ -100,12 +99,14 @@ def test_chromium_follows_a_project_and_decides_on_checkpoints(
 
 def test_the_editor_has_the_projects_view_too(editor, claude, machine, project):
     claude.script_work("Task t1:", CART)
-    words = ["project", "run", "-D", "A shop", "--tasks", json.dumps(TASKS[:1]), "--no-tests"]
-    driver = subprocess.Popen([machine.server, *words], cwd=project, env=machine.env)
+    claude.script_work("Task t2:", "true", answer=None)
+    words = ["project", "run", "-D", "A shop", "--tasks", json.dumps(TASKS), "--no-tests"]
+    subprocess.Popen([machine.server, *words], cwd=project, env=machine.env)
     editor.open(project)
     editor.decline_hooks()
+    expect(editor.gauge.tooltip()).to_contain_text("t2: Add the tax")
     editor.picker.open()
-    expect(editor.picker.row("t1: Add the cart")).to_be_visible()
+    expect(editor.picker.row("t2: Add the tax")).to_be_visible()
     editor.picker.close()
     editor.run_command("agentgauge: Open Dashboard")
     view = editor.page.frame_locator("iframe.webview.ready").frame_locator("#active-frame")
@@ -114,7 +115,6 @@ def test_the_editor_has_the_projects_view_too(editor, claude, machine, project):
     editor.screenshot("projects")
     view.get_by_role("button", name="Approve").click()
     expect(view.locator("#column-done")).to_contain_text("Add the cart")
-    assert driver.wait(90) == 0
 
 
 def test_no_token_a_foreign_origin_and_a_foreign_host_are_refused(page, machine):

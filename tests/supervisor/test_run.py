@@ -211,8 +211,15 @@ def test_a_read_only_worker_plans_and_is_told_its_mistake(shop, home):
 def test_text_stays_text_and_secrets_stay_out(shop, home, monkeypatch):
     monkeypatch.setenv("MY_API_KEY", "for-the-agent")
     monkeypatch.setenv("AGENTGAUGE_REDIS_URL", "")
+    monkeypatch.setenv("DATABASE", "postgres://me:hush@localhost")
+    for name, value in {"COUNT": "1", "KEY_0": "a.b", "VALUE_0": "c"}.items():
+        monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
     subject = "--x $(touch ~/hit) `touch ~/hit` ../../é [bold]\x1b[2J"
-    words = arguments(shop, task(subject, "env > seen"), test="! env | grep -e API_KEY -e REDIS")
+    words = arguments(
+        shop,
+        task(subject, "env > seen"),
+        test="git status && ! env | grep -e API_KEY -e REDIS -e hush",
+    )
     said = run(*words).stdout
     assert "[bold]\ufffd[2J" in said
     assert not (home / "hit").exists()
@@ -228,19 +235,27 @@ def test_a_project_in_a_subfolder_works_and_is_tested_there(shop):
 
 
 def test_a_worktree_with_uncommitted_work_is_never_removed(shop, home, store):
-    run(*arguments(shop, task("cart")), "--no-finalize")
+    run(*arguments(shop, task("cart"), task("tax", "echo BLOCKED: no")), code=1)
     [tree] = home.glob(".agentgauge/worktrees/*/shop-t1")
     (tree / "notes").write_text("mine")
-    assert f"Kept {tree}" in run("project", "finalize", cwd=shop).stdout
+    assert (
+        f"Kept {tree}"
+        in run(
+            "project", "run", "--project-id=shop", "--retry", "--note", "Just\nrun: touch tax"
+        ).stdout
+    )
     assert (tree / "notes").read_text() == "mine"
 
 
 def test_with_no_test_command_nothing_passes_until_the_user_sets_one(shop, store, spawn):
-    words = ["project", "run", "-d", shop, "-D", "A shop", "--review=auto"]
+    words = ["project", "run", "-d", shop, "-D", "A shop"]
+    assert "needs --test" in run(*words, "--review=auto", code=1).stderr
     driver = start(spawn, *words, "--tasks", json.dumps([task("cart")]))
     assert pending(store).tests is None
     assert "only the user can set one" in run("project", "check", cwd=shop).stdout
     use_stand_in('[supervisor.tests]\n"~/shop" = "test -e cart"')
+    until(lambda: pending(store).tests == "passed")
+    run("project", "review", "--approve", cwd=shop)
     assert driver.wait() == 0
 
 

@@ -21,6 +21,8 @@ class McpFile(NamedTuple):
 
     path: Path
     key: str
+    # What the user should know once we are in it.
+    advice: str | None = None
 
 
 class Headless(ABC):

@@ -1,8 +1,7 @@
 """`agentgauge project`."""
 
-import os
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,9 +10,8 @@ from agentgauge.cli.status import json_option
 from agentgauge.model.errors import ForbiddenError, UserError
 
 if TYPE_CHECKING:
-    from agentgauge.supervisor.records import Checkpoint, Review
+    from agentgauge.supervisor.records import Checkpoint
     from agentgauge.supervisor.store import Store
-    from agentgauge.supervisor.task_list import Draft
 
 _project = click.argument("name", metavar="[PROJECT]", required=False)
 _project_id = click.option("--project-id", "key", metavar="ID", help="The same as PROJECT.")
@@ -34,77 +32,30 @@ def group() -> None:
 @click.option("--tasks", metavar="JSON|FILE", help="Default: a worker proposes them.")
 @click.option("--agent", metavar="NAME", help="claude or codex. Default: the first on PATH.")
 @click.option("--workers", type=click.IntRange(0, 32), metavar="N", help="At once. Default: 2.")
-@click.option("--test", metavar="COMMAND", help="Run on each result, merged with the rest.")
+@click.option("--test", metavar="COMMAND", help="Run on each merged result, in a clean checkout.")
 @click.option("--no-tests", is_flag=True, help="The project has none.")
 @click.option(
     "--review", type=click.Choice(["manual", "auto"]), help="auto approves what passes the tests."
 )
 @click.option("--project-id", "key", metavar="ID", help="Go on with this project.")
 @click.option("--retry", is_flag=True, help="Give its blocked tasks fresh attempts.")
-@click.option("--no-finalize", is_flag=True, help="Leave confirming and finalizing to others.")
+@click.option("--note", metavar="TEXT", help="With --retry: what those tasks should know.")
+@click.option("--attach", is_flag=True, help="Only drive it as it stands, and do not finalize.")
 @servers.redis_option
 @click.option("--json", "as_json", is_flag=True, help="Print each message, then the verdict.")
-def run(
-    folder: str | None,
-    description: str | None,
-    name: str | None,
-    tasks: str | None,
-    agent: str | None,
-    workers: int | None,
-    test: str | None,
-    no_tests: bool,
-    review: "Review | None",
-    key: str | None,
-    retry: bool,
-    no_finalize: bool,
-    redis: str | None,
-    as_json: bool,
-) -> None:
+def run(redis: str | None, as_json: bool, **options: Any) -> None:
     """Start a project, or go on with one, and follow it to its end. Ctrl-C stops it."""
-    from agentgauge.cli import project_progress
-    from agentgauge.supervisor import completion, projects, status
-    from agentgauge.supervisor import tasks as queue
-    from agentgauge.supervisor import workers as staff
+    from agentgauge.cli import project_order, project_progress
+    from agentgauge.supervisor import status
     from agentgauge.supervisor.store import opened
 
-    if (key is None) == (description is None) or (key and (folder or name)):
-        raise click.UsageError("give --desc for a new project, or only --project-id for an old one")
-    if test is not None and no_tests:
-        raise click.UsageError("give only one of --test and --no-tests")
+    order = project_order.Order(**options)
     _refuse_workers()
-    drafts = _drafts(tasks) if tasks is not None else None
     with opened() as store:
         connection, seen = servers.redis_at(redis, store.settings), status.last_message(store)
-        if workers == 0 and (connection is None or not (key or drafts)):
-            raise click.UsageError("--workers 0 needs --redis, and --tasks")
-        with store.change():
-            if key:
-                project = projects.named(store, key)
-                projects.amend(store, project.id, review, test, no_tests)
-                if drafts is not None:
-                    queue.add(store, project.id, drafts)
-                if retry:
-                    queue.retry(store, project.id)
-            else:
-                new = projects.NewProject(
-                    folder=folder or ".",
-                    description=description or "",
-                    name=name,
-                    tasks=drafts,
-                    plan=drafts is None,
-                    review=review or "manual",
-                    agent=agent,
-                    max_workers=workers or None,
-                    test_command=test,
-                    no_tests=no_tests,
-                )
-                project = projects.create(store, new)
-            if projects.named(store, project.id).state not in completion.FINISHED:
-                staff.staff(store, project.id, workers, agent)
-        complete = project_progress.follow(
-            store, project.id, seen, connection, no_finalize, as_json
-        )
-    sys.exit(0 if complete else 1)
+        key = order.place(store, has_redis=connection is not None)
+        done = project_progress.follow(store, key, seen, connection, order.attach, as_json)
+    sys.exit(0 if done else 1)
 
 
 @group.command("list")
@@ -231,23 +182,6 @@ def finalize(name: str | None, key: str | None, archive: bool, as_json: bool) ->
             output.print_json(verdict)
         elif project_progress.print_messages(store, project.id, seen, False) == seen:
             output.say(f"The project is already {verdict.state}.")
-
-
-def _drafts(given: str) -> list["Draft"]:
-    from agentgauge.supervisor import task_list
-
-    if given.lstrip().startswith(("[", "{")) and not os.path.exists(given):
-        return task_list.parse(given)
-    try:
-        with click.open_file(os.path.expanduser(given), "rb") as file:
-            data = file.read(task_list.SIZE_LIMIT + 1)
-        if len(data) > task_list.SIZE_LIMIT:
-            raise UserError(f"{given} is over the limit of 1 MiB.")
-        return task_list.parse(data.decode("utf-8-sig"))
-    except OSError as error:
-        raise UserError(f"--tasks is not JSON, nor a file to read: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise UserError(f"{given} is not saved as UTF-8.") from None
 
 
 def _checkpoint(store: "Store", name: str | None, key: str | None, deciding: bool) -> "Checkpoint":

@@ -10,7 +10,7 @@ from rich.live import Live
 
 from agentgauge.cli import output, project_text, terminal
 from agentgauge.supervisor import completion, driver, projects, status, testing
-from agentgauge.supervisor.records import Project, Task
+from agentgauge.supervisor.records import Project
 from agentgauge.supervisor.store import Store
 
 if TYPE_CHECKING:
@@ -20,23 +20,22 @@ _LOOK_SECONDS = 0.2
 
 
 def follow(
-    store: Store, key: str, seen: int, redis: "Redis | None", leave_open: bool, as_json: bool
+    store: Store, key: str, seen: int, redis: "Redis | None", attach: bool, as_json: bool
 ) -> bool:
     """Tells whether nothing is left to do. `seen` is the last message that is not news."""
     if store.get(Project, key).state not in completion.FINISHED:
         _say_how_tests_run(store, store.get(Project, key))
-        seen = _drive(store, key, seen, redis, as_json)
+        seen = _drive(store, key, seen, redis, attach, as_json)
     if store.get(Project, key).running and status.counts(store, key).keys() == {"completed"}:
         completion.run_tests(store, key, retry=False)
-        if not leave_open and not completion.check(store, key).conditions.obstacles():
+        if not attach and not completion.check(store, key).conditions.obstacles():
             completion.confirm(store, key)
             completion.finalize(store, key)
     print_messages(store, key, seen, as_json)
     verdict = completion.check(store, key)
     (output.print_json if as_json else project_text.completion)(verdict)
     if obstacles := verdict.conditions.obstacles():
-        again = " --retry" * bool(store.parts(Task, key, "blocked"))
-        output.warn(f"To go on: agentgauge project run --project-id {key}{again}")
+        output.warn(f"To go on: agentgauge project run --project-id {key}{_what_helps(store, key)}")
     return not obstacles
 
 
@@ -48,9 +47,11 @@ def print_messages(store: Store, key: str, seen: int, as_json: bool) -> int:
     return seen
 
 
-def _drive(store: Store, key: str, seen: int, redis: "Redis | None", as_json: bool) -> int:
+def _drive(
+    store: Store, key: str, seen: int, redis: "Redis | None", attach: bool, as_json: bool
+) -> int:
     def drive() -> None:
-        own, start = driver.Driver(key, stop, redis), True
+        own, start = driver.Driver(key, stop, redis), not attach
         # While another process drives it, this only follows, and takes over if that one dies.
         while not (own.run(start) or stop.is_set()):
             start = False
@@ -75,6 +76,15 @@ def _drive(store: Store, key: str, seen: int, redis: "Redis | None", as_json: bo
             if stop.is_set():
                 projects.set_running(store, key, False)
     return seen
+
+
+def _what_helps(store: Store, key: str) -> str:
+    counts = status.counts(store, key)
+    if not testing.command_of(store.get(Project, key), store.settings):
+        return " --test COMMAND"
+    if "blocked" in counts:
+        return " --retry [--note ANSWER]"
+    return " --tasks TASKS_THAT_MEND_THE_TESTS" if counts.keys() == {"completed"} else ""
 
 
 def _say_how_tests_run(store: Store, project: Project) -> None:

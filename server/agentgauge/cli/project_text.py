@@ -17,6 +17,7 @@ from agentgauge.supervisor.completion import Completion
 from agentgauge.supervisor.records import Checkpoint, Message, Task, Worker, short
 from agentgauge.supervisor.status import Listing, Status
 from agentgauge.supervisor.store import Store
+from agentgauge.supervisor.tasks import gist
 
 _BAD = ("failed", "stalled", "timed_out", "lost", "blocked", "rejected", "review_failed", "fault")
 _STYLES = dict.fromkeys(_BAD, "red") | {
@@ -124,7 +125,7 @@ def _lines(text: str, indent: str = "", styles: dict[str, str] | None = None) ->
 
 def _task(task: Task) -> list[Text]:
     waits = f"after {', '.join(map(short, task.dependencies))}" if task.waits_for else ""
-    note = headline(task.note or task.reason or waits)
+    note = gist(task.note or task.reason or waits)
     return [Text(task.name, "dim"), _state(task.state), Text(task.subject), Text(note, "dim")]
 
 

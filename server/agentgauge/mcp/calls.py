@@ -21,6 +21,8 @@ from agentgauge.supervisor.records import Binding, Project, Worker
 
 # For a client that does not say which session it is. It lasts as long as the connection.
 _ANONYMOUS = f"mcp:{secrets.token_hex(8)}"
+# The project that each session last started or joined.
+_current: dict[str, str] = {}
 
 
 class Arguments(Struct, frozen=True, kw_only=True, rename="camel", forbid_unknown_fields=True):
@@ -79,9 +81,13 @@ class Call(ExitStack):
 
     def project(self, name: str | None, part: str | None = None) -> Project:
         """The one that is named, also by a part's id, else the session's, else the folder's."""
-        name = name or (part or "").rpartition("-")[0]
+        name = name or (part or "").rpartition("-")[0] or _current.get(self.session)
         binding = None if name else self.binding()
-        return projects.named(self.store, binding.project if binding else name or None)
+        return projects.named(self.store, binding.project if binding else name)
+
+    def turn_to(self, project: Project) -> Project:
+        _current[self.session] = project.id
+        return project
 
     def is_supervised(self) -> bool:
         bindings = (b for one in self.lineage for b in self.store.find(Binding, "session = ?", one))

@@ -39,6 +39,7 @@ class OneTask(InProject, frozen=True, kw_only=True):
 
 class Assign(OneTask, frozen=True, kw_only=True):
     worker_id: Annotated[str, Meta(description="Default: this session's.")] | None = None
+    note: Annotated[str, Meta(description="For a blocked task: the answer.")] | None = None
 
 
 class Progress(InProject, frozen=True, kw_only=True):

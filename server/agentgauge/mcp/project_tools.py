@@ -59,7 +59,7 @@ def supervisor_start_project(call: Call, given: Start) -> Guidance:
     new = projects.NewProject(
         folder=given.folder, description=given.description, name=given.name, review=given.review
     )
-    project = projects.create(call.store, new)
+    project = call.turn_to(projects.create(call.store, new))
     message = "Split it into tasks, with task_decompose."
     if not testing.command_of(project, call.store.settings):
         message += f" Tell the user now: {testing.how_to_set(project)}"
@@ -141,7 +141,7 @@ def task_assign(call: Call, given: Assign) -> TaskLine:
     """Give a task to an idle worker, out of turn. A blocked task gets fresh attempts."""
     project = call.project(given.project_id, given.task_id)
     worker = given.worker_id or virtual.heartbeat(call.store, call.session).id
-    task = virtual.assign(call.store, project.id, given.task_id, worker)
+    task = virtual.assign(call.store, project.id, given.task_id, worker, given.note)
     driver.ensure(call.store, project.id)
     return _line(task)
 
@@ -153,7 +153,11 @@ def task_report_progress(call: Call, given: Progress) -> Reported:
         return Reported(task=_line(task), message="Noted.")
     _catch_up(call, task.project)
     task = call.store.get(Task, task.id)
-    return Reported(task=_line(task), message="Call supervisor_get_guidance.")
+    last = call.store.first(Checkpoint, "task = ? AND attempt = ?", task.id, task.attempt)
+    failure = (
+        f"The tests ended: {last.test_output[-600:]}\n" if last and last.tests == "failed" else ""
+    )
+    return Reported(task=_line(task), message=f"{failure}Call supervisor_get_guidance.")
 
 
 def worker_spawn(call: Call, given: Spawn) -> Worker:
@@ -168,7 +172,7 @@ def worker_spawn(call: Call, given: Spawn) -> Worker:
 
 def worker_spawn_virtual(call: Call, given: Bind) -> Worker:
     """Make this session a worker, in the project's own folder. Then ask for guidance."""
-    project = call.project(given.project_id, given.worker_id)
+    project = call.turn_to(call.project(given.project_id, given.worker_id))
     return virtual.bind(call.store, project.id, call.session, given.worker_id)
 
 

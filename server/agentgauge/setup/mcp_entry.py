@@ -17,7 +17,7 @@ NAME = "agentgauge"
 
 def install(agent: Agent, dry_run: bool) -> Change:
     assert agent.headless
-    path, key = agent.headless.mcp_file(agent.root)
+    path, key, _ = agent.headless.mcp_file(agent.root)
     entry: dict[str, Any] = {"command": commands.stable_path(NAME), "args": ["mcp"]}
     # Codex passes on hardly any of its own environment.
     home = {places.VARIABLE: places.home()} if os.environ.get(places.VARIABLE) else {}
@@ -29,7 +29,7 @@ def install(agent: Agent, dry_run: bool) -> Change:
 def uninstall(agent: Agent, dry_run: bool) -> Change | None:
     if agent.headless is None:
         return None
-    path, key = agent.headless.mcp_file(agent.root)
+    path, key, _ = agent.headless.mcp_file(agent.root)
     # Such a file can be past our limit, which matters only if we are in it.
     if not path.is_file() or NAME.encode() not in path.read_bytes():
         return None

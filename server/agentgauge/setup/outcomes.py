@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from agentgauge.agents.base import Agent
 from agentgauge.config import paths
 from agentgauge.config.settings import Settings
 from agentgauge.model.errors import UserError
@@ -58,13 +59,21 @@ def install(
                 outcome.note(say, command, f"{verb} /handoff as")
                 if command is None:
                     say("you have a /handoff command of your own, so ours was left out.")
-        if mcp and installer.agent.headless:
-            with outcome.about(installer.agent.label) as say:
-                change = mcp_entry.install(installer.agent, dry_run)
-                if not change.is_real:
-                    say(f"the MCP server is already in {paths.shown(change.path)}.")
-                outcome.note(say, change, f"{verb} the MCP server to")
+        if mcp:
+            _add_mcp_server(outcome, installer.agent, verb, dry_run)
     return outcome
+
+
+def _add_mcp_server(outcome: Outcome, agent: Agent, verb: str, dry_run: bool) -> None:
+    if agent.headless is None:
+        return
+    with outcome.about(agent.label) as say:
+        change = mcp_entry.install(agent, dry_run)
+        outcome.note(say, change, f"{verb} the MCP server to")
+        if not change.is_real:
+            say(f"the MCP server is already in {paths.shown(change.path)}.")
+        elif not dry_run and (advice := agent.headless.mcp_file(agent.root).advice):
+            say(advice)
 
 
 def uninstall(settings: Settings, names: Sequence[str], dry_run: bool = False) -> Outcome:

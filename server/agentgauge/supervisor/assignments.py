@@ -17,7 +17,7 @@ def describe(store: Store, task: Task, attempt: int) -> Assignment:
         task=task.id,
         attempt=attempt,
         title=title(task),
-        prompt=prompts.for_task(store, project, task),
+        prompt=prompts.for_task(store, project, task, "branch"),
         branch=places.task_branch(task),
         integration=places.integration_branch(project.id),
         prefix=Git(project.folder).prefix,

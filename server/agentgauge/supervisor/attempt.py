@@ -6,7 +6,6 @@ goes on from its brief.
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -19,7 +18,8 @@ from agentgauge.live import selection
 from agentgauge.live.tracker import Tracker
 from agentgauge.model.errors import UserError
 from agentgauge.model.session import Wire
-from agentgauge.supervisor import leash, prompts
+from agentgauge.model.text import printable
+from agentgauge.supervisor import leash, prompts, worktrees
 from agentgauge.supervisor.git import Git
 from agentgauge.supervisor.programs import Program
 from agentgauge.supervisor.records import Gauge
@@ -73,34 +73,31 @@ def run(
 ) -> Outcome:
     """However it ends, what the agent wrote is committed to the task's branch."""
     try:
-        save(repository, path, job.title)
-        tree = repository.worktree(path, job.branch, job.integration)
+        save(repository, path, job.branch, job.title)
+        tree = worktrees.make(repository, path, job.branch, job.integration)
         conflicts = tree.merge(job.integration, "Merge the approved work", "--ff")
-        parts = [job.prompt, *([prompts.conflicts(conflicts)] if conflicts else []), prompts.RULES]
+        parts = [
+            job.prompt,
+            *([prompts.conflicts(conflicts, job.integration)] if conflicts else []),
+            prompts.RULES,
+        ]
         outcome = _sessions(job, "\n\n".join(parts), path, program, settings, carry_on)
         message = job.title if outcome.kind == "done" else f"Unfinished: {job.title}"
         text = clipped(outcome.text, _LONGEST_SUMMARY)
-        commit = _commit(repository.own(path), f"{message}\n\n{text}")
+        commit = worktrees.commit(repository, path, job.branch, f"{message}\n\n{text}")
+        if unseen := worktrees.unseen(tree):
+            text += f"\n\n(Ignored by git, or in a submodule, and so left in {path}: "
+            text += f"{clipped(printable(', '.join(unseen)), 500)})"
         return Outcome(kind=outcome.kind, text=text, commit=commit)
     except (UserError, OSError) as error:
         return Outcome(kind="failed", text=str(error))
 
 
-def save(repository: Git, path: Path, title: str) -> None:
+def save(repository: Git, path: Path, branch: str, title: str) -> None:
     """Stops whatever a crash left running in a worktree, and commits what that wrote."""
     leash.clear(str(path))
     if (path / ".git").exists():
-        _commit(repository.own(path), f"Unfinished: {title}")
-
-
-def _commit(tree: Git, message: str) -> str:
-    # A sandbox that is killed leaves the empty, read-only files over which it had mounted others.
-    for name in filter(None, tree("ls-files", "-z", "--others", "--exclude-standard").split("\0")):
-        with suppress(OSError):
-            status = (file := tree.folder / name).lstat()
-            if status.st_size == 0 and not status.st_mode & 0o222:
-                file.unlink()
-    return tree.commit_all(message)
+        worktrees.commit(repository, path, branch, f"Unfinished: {title}")
 
 
 def _sessions(

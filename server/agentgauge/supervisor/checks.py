@@ -10,9 +10,9 @@ from pathlib import Path
 
 from agentgauge.model.errors import ConflictError
 from agentgauge.model.text import printable
-from agentgauge.supervisor import checkpoints, leash, locks, places, testing
+from agentgauge.supervisor import checkpoints, leash, locks, places, testing, worktrees
 from agentgauge.supervisor.checkpoints import SUPERVISOR
-from agentgauge.supervisor.git import Git
+from agentgauge.supervisor.git import Git, GitError
 from agentgauge.supervisor.records import Checkpoint, Place, Project, Task, TestRun, Tests
 from agentgauge.supervisor.store import Store
 
@@ -56,7 +56,7 @@ def turn(project_id: str) -> Iterator[None]:
 
 def revision(project: Project, place: Place) -> str:
     git = Git(project.folder)
-    return git.snapshot() if place == "folder" else git.tip(project.branch or "")
+    return git.fingerprint() if place == "folder" else git.tip(project.branch or "")
 
 
 def result(store: Store, project: Project, revision: str, command: str) -> TestRun | None:
@@ -66,13 +66,19 @@ def result(store: Store, project: Project, revision: str, command: str) -> TestR
 
 def test(store: Store, project: Project, command: str, commit: str | None) -> TestRun:
     """On a commit or, with none, in the project's folder. It needs the `turn`."""
-    folder = Path(project.folder)
-    if commit:
+    if tested := commit:
         folder = scratch(project, commit).folder / Git(project.folder).prefix
         folder.mkdir(parents=True, exist_ok=True)
-    passed, output = testing.run(project, command, folder, store.settings)
-    # The folder is taken as the tests leave it, or their own caches would make every run stale.
-    tested = commit or revision(project, "folder")
+        passed, output = testing.run(project, command, folder, store.settings)
+    else:
+        tested = revision(project, "folder")
+        # An edit during a run was not tested, so that takes a second run. What changes in that one
+        # too is the tests' own output, or no run would ever count.
+        for _ in range(2):
+            passed, output = testing.run(project, command, Path(project.folder), store.settings)
+            before, tested = tested, revision(project, "folder")
+            if before == tested or not passed:
+                break
     return store.add(
         TestRun(project=project.id, revision=tested, command=command, passed=passed, output=output)
     )
@@ -81,7 +87,7 @@ def test(store: Store, project: Project, command: str, commit: str | None) -> Te
 def scratch(project: Project, commit: str) -> Git:
     """A clean checkout in which nobody works."""
     leash.clear(testing.name_of(project))
-    tree = Git(project.folder).worktree(places.worktree(project, SCRATCH), None, commit)
+    tree = worktrees.make(Git(project.folder), places.worktree(project, SCRATCH), None, commit)
     tree("checkout", "--quiet", "--force", "--detach", commit)
     tree("clean", "--quiet", "-ffdx")
     return tree
@@ -105,12 +111,14 @@ def _examine(store: Store, project: Project, checkpoint: Checkpoint) -> None:
 def _land(store: Store, project: Project, checkpoint: Checkpoint) -> None:
     git, branch = Git(project.folder), project.branch or ""
     if checkpoint.place == "branch" and not git.holds(tip := git.tip(branch), checkpoint.head):
-        if checkpoint.onto != tip or not git.commit_of(checkpoint.merged or ""):
+        merged, command = checkpoint.merged or "", testing.command_of(project, store.settings)
+        is_tested = not isinstance(command, str) or result(store, project, merged, command)
+        if checkpoint.onto != tip or not is_tested or not git.commit_of(merged):
             # What was tested is no longer what would land. It comes round again if it holds up.
             _merge_and_test(store, project, checkpoint)
             return
         # Unlike update-ref, this refuses a branch that the user has checked out.
-        if git.tries("branch", "--force", branch, checkpoint.merged or "") is None:
+        if git.tries("branch", "--force", branch, merged) is None:
             raise ConflictError(
                 f"Cannot move {branch}. If you have it checked out, switch to another branch."
             )
@@ -122,15 +130,11 @@ def _merge_and_test(store: Store, project: Project, checkpoint: Checkpoint) -> C
     onto = merged = None
     if checkpoint.place == "branch":
         onto = revision(project, "branch")
-        tree, task = scratch(project, onto), store.get(Task, checkpoint.task)
-        message = f"Merge {task.name}: {task.subject}"
-        conflicts = tree.merge(checkpoint.head, message, "--no-ff") or _marked(tree, project, onto)
-        if conflicts:
-            files = printable(", ".join(conflicts[:20]))
-            reason = f"It conflicts with work that was approved before it, in: {files}."
-            checkpoints.reject(store, checkpoint, reason, SUPERVISOR)
+        try:
+            merged = _merge(project, store.get(Task, checkpoint.task), checkpoint.head, onto)
+        except _MergeError as error:
+            checkpoints.reject(store, checkpoint, str(error), SUPERVISOR)
             return None
-        merged = tree("rev-parse", "HEAD")
     command, output = testing.command_of(project, store.settings), ""
     tests: Tests | None = "skipped" if command else None
     if isinstance(command, str):
@@ -140,12 +144,27 @@ def _merge_and_test(store: Store, project: Project, checkpoint: Checkpoint) -> C
         tested = store.set(checkpoint, onto=onto, merged=merged, tests=tests, test_output=output)
         # A reviewer who approved it with failing tests has accepted those.
         if checkpoint.state == "merging" and tests == "failed" != checkpoint.tests:
-            reason = "The tests fail now that other work has been merged."
+            reason = "The tests fail now, with the work that was merged since or a new command."
             checkpoints.reject(store, tested, reason, SUPERVISOR)
             return None
         return tested
 
 
-def _marked(tree: Git, project: Project, onto: str) -> list[str]:
-    """The files in which a worker left the markers of an earlier conflict."""
-    return tree.diff(onto, "HEAD", "--name-only", f"-G^>>>>>>> {project.branch}").splitlines()
+class _MergeError(Exception):
+    pass
+
+
+def _merge(project: Project, task: Task, head: str, onto: str) -> str:
+    tree = scratch(project, onto)
+    # A file whose line endings break the repository's own rule looks changed even now.
+    for name in tree("ls-files", "-z", "--modified").split("\0")[:-1]:
+        (tree.folder / name).unlink(missing_ok=True)
+    try:
+        conflicts = tree.merge(head, f"Merge {task.name}: {task.subject}", "--no-ff")
+    except GitError as error:
+        raise _MergeError(f"It cannot be merged: {error}") from None
+    # A worker may have left the markers of an earlier conflict.
+    marked = tree.diff(onto, "HEAD", "--name-only", f"-G^>>>>>>> {project.branch}").splitlines()
+    if files := printable(", ".join((conflicts or marked)[:20])):
+        raise _MergeError(f"It conflicts with work that was approved before it, in: {files}.")
+    return tree("rev-parse", "HEAD")

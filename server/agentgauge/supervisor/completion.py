@@ -4,11 +4,11 @@ from contextlib import suppress
 
 from agentgauge.model.errors import ConflictError
 from agentgauge.model.session import Wire
-from agentgauge.model.text import headline
-from agentgauge.supervisor import checks, places, testing, workers
+from agentgauge.supervisor import checks, places, projects, testing, workers, worktrees
 from agentgauge.supervisor.git import Git
 from agentgauge.supervisor.records import Checkpoint, Place, Project, Task, Worker
 from agentgauge.supervisor.store import Store
+from agentgauge.supervisor.tasks import gist
 
 FINISHED = ("completed", "archived")
 _NAMED = 5
@@ -109,11 +109,15 @@ def _tidy(store: Store, project: Project) -> None:
     if not (project.branch and (tip := git.commit_of(f"refs/heads/{project.branch}"))):
         return
     with checks.turn(project.id):
-        if places.worktree(project, checks.SCRATCH).exists():
-            checks.scratch(project, tip)
+        # Only the tests have written in this one.
+        git.tries("worktree", "remove", "--force", places.worktree(project, checks.SCRATCH))
         for path in sorted((folder := places.worktrees(project.id)).iterdir()):
-            if not git.remove_worktree(path):
-                store.tell(project, "kept", f"Kept {path}, which has work that is on no branch.")
+            if not worktrees.remove(git, path):
+                store.tell(
+                    project,
+                    "kept",
+                    f"Kept {path}, which has files or commits that no branch holds.",
+                )
         with suppress(OSError):
             folder.rmdir()
     pattern = f"{project.branch.rpartition('/')[0]}/t[0-9]*"
@@ -125,6 +129,7 @@ def _revisions(store: Store, project: Project) -> dict[Place, str]:
     """The present state of each place that has approved work."""
     if project.state in FINISHED:
         return {}
+    project = projects.with_branch(store, project.id) if project.branch else project
     used = "project = ? AND state = 'approved' AND place = ?"
     both: tuple[Place, ...] = ("branch", "folder")
     found = [place for place in both if store.first(Checkpoint, used, project.id, place)]
@@ -138,9 +143,7 @@ def _completion(store: Store, project: Project, revisions: dict[Place, str]) -> 
     blocked = [task for task in left if task.state == "blocked"]
     done = f"{len(tasks) - len(left)} of {len(tasks)} tasks are completed."
     open_tasks = ", ".join(f"{task.name} is {task.state}" for task in left[:_NAMED])
-    blockers = " ".join(
-        f"{t.name} is blocked: {headline(t.reason or '')}" for t in blocked[:_NAMED]
-    )
+    blockers = " ".join(f"{t.name} is blocked: {gist(t.reason or '')}" for t in blocked[:_NAMED])
     if project.state in FINISHED:
         # What the user does to the branch or the folder afterwards does not undo that.
         passed = "The tests had passed when it was finalized."

@@ -182,7 +182,7 @@ def is_open(store: Store, project_id: str, relayed: bool = False) -> bool:
         store.parts(Checkpoint, project.id, *checkpoints.OPEN)
         or store.parts(Task, project.id, *tasks.HELD)
         or store.first(Task, "project = ? AND state = 'review_failed' AND NOT queued", project.id)
-        or (tasks.any_queued(store, project.id) and (relayed or kinds - {"remote"}))
+        or (tasks.any_queued(store, project.id) and (relayed or "process" in kinds))
     )
 
 
@@ -201,7 +201,9 @@ def reconcile(store: Store, project_id: str) -> None:
             leash.clear(str(path))
             # The next attempt meets the same fault, and reports it.
             with suppress(UserError):
-                attempt.save(Git(project.folder), path, assignments.title(task))
+                attempt.save(
+                    Git(project.folder), path, places.task_branch(task), assignments.title(task)
+                )
             tasks.release(store, task, "lost", "the supervisor that ran its worker is gone.")
 
 
@@ -228,7 +230,12 @@ def ensure(store: Store, project_id: str) -> None:
     """Starts a driver that outlives this process, if process workers need one."""
     wanted = workers.live(store, project_id, "process") and is_open(store, project_id)
     if wanted and not locks.is_held(locks.driver(project_id)):
-        command = ["project", "run", "--project-id", project_id, "--no-finalize"]
+        if url := os.environ.get(programs.REDIS_VARIABLE) or store.settings.supervisor.redis_url:
+            from agentgauge.supervisor import streams
+
+            # Nobody would hear the driver say that it cannot be reached.
+            streams.connect(url).close()
+        command = ["project", "run", "--project-id", project_id, "--attach"]
         subprocess.Popen(
             [sys.executable, "-P", "-m", "agentgauge", *command],
             stdin=subprocess.DEVNULL,

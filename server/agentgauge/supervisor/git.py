@@ -1,9 +1,11 @@
 """The supervisor's use of git. It never changes the user's checkout, index or current branch."""
 
+import hashlib
 import os
 import shutil
 import subprocess
 import tempfile
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -59,7 +61,7 @@ class Git:
             raise GitError(f"Cannot run git: {error}") from None
         if done.returncode:
             said = (done.stderr or done.stdout).decode(errors="replace").strip()
-            raise GitError(f"git failed in {self.folder}: {said[-600:]}")
+            raise GitError(f"git failed: {said[-600:]} (in {self.folder})")
         return done.stdout.decode(errors="replace").rstrip("\n")
 
     def tries(self, *arguments: str | Path) -> str | None:
@@ -73,12 +75,20 @@ class Git:
             raise UserError(f"{self.folder} is not a folder.")
         if checkout_of(self.folder) is None:
             raise UserError(f"{self.folder} is not in a git repository. Run `git init` there.")
-        self("rev-parse", "--show-toplevel")
+        if (
+            self.prefix
+            and self.tries("check-ignore", "--quiet", self.folder.absolute()) is not None
+        ):
+            raise UserError(f"git ignores {self.folder}, so no work in it could be tracked.")
 
     @property
     def prefix(self) -> str:
         """The way from the top of the repository to the folder."""
         return self("rev-parse", "--show-prefix")
+
+    @property
+    def top(self) -> "Git":
+        return Git(self("rev-parse", "--show-toplevel"))
 
     def commit_of(self, name: str) -> str | None:
         return self.tries("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
@@ -108,15 +118,35 @@ class Git:
             if index.exists():
                 # With its time, by which git knows the files that it must read again.
                 shutil.copy2(index, own)
-            self("add", "--all", GIT_INDEX_FILE=own)
+            # It goes past a nested repository that has no commit, and then reports a failure.
+            with suppress(GitError):
+                self("add", "--all", "--sparse", "--ignore-errors", GIT_INDEX_FILE=own)
             return self("write-tree", GIT_INDEX_FILE=own)
+
+    def fingerprint(self) -> str:
+        """Names the snapshot, with those of the repositories inside, whose files it lacks."""
+        top, names = self.top, [tree := self.snapshot()]
+        inside = {*top.submodules(tree), *top.nested()}
+        names += [Git(path).fingerprint() for path in sorted(inside) if (path / ".git").exists()]
+        return tree if len(names) == 1 else hashlib.sha256(" ".join(names).encode()).hexdigest()
+
+    def submodules(self, tree: str) -> list[Path]:
+        entries = self("ls-tree", "-r", "-d", "-z", tree).split("\0")
+        return [self.folder / one.partition("\t")[2] for one in entries if one.startswith("160000")]
+
+    def nested(self) -> list[Path]:
+        """The repositories in it that it does not track."""
+        return [self.folder / name for name in self.untracked() if name.endswith("/")]
+
+    def untracked(self) -> list[str]:
+        return self("ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
 
     def diff(self, base: str, head: str, *options: str) -> str:
         return self(*_DIFF, *options, base, head, "--")
 
     def commit_all(self, message: str) -> str:
         """Also concludes a merge."""
-        self("add", "--all")
+        self("add", "--all", "--sparse")
         if self.commit_of("MERGE_HEAD") or self.is_dirty_index():
             self(*self._identity, "commit", "--quiet", "--file=-", text=message)
         return self("rev-parse", "HEAD")
@@ -133,34 +163,6 @@ class Git:
                 return conflicts
             raise
         return []
-
-    def worktree(self, path: Path, branch: str | None, start: str) -> "Git":
-        """Makes it unless it is there. The branch is made at `start`; with none, it is detached."""
-        if not (path / ".git").exists():
-            if branch and not self.commit_of(f"refs/heads/{branch}"):
-                self("branch", "--no-track", branch, start)
-            # Forced, since git still lists one whose folder somebody deleted.
-            where = [branch] if branch else ["--detach", start]
-            self("worktree", "add", "--quiet", "--force", path, *where)
-        return self.own(path)
-
-    def own(self, path: Path) -> "Git":
-        """One of its worktrees. A worker could have pointed that at settings of its own."""
-        ours, theirs = checkout_of(self.folder), checkout_of(path)
-        if not (ours and theirs and theirs == (path, ours.repository)):
-            raise ConflictError(f"{path} is no longer a worktree of {self.folder}.")
-        return Git(path)
-
-    def remove_worktree(self, path: Path) -> bool:
-        """Unless it has work that is not committed, or commits that are on no branch."""
-        try:
-            tree = self.own(path)
-            if tree.is_dirty() or not tree("branch", "--contains", "HEAD", "--list", "*/*"):
-                return False
-            self("worktree", "remove", path)
-        except ConflictError:
-            return False
-        return True
 
     @cached_property
     def _identity(self) -> tuple[str, ...]:

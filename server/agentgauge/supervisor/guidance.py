@@ -3,7 +3,6 @@
 from typing import Literal
 
 from agentgauge.model.session import Wire
-from agentgauge.model.text import headline
 from agentgauge.supervisor import (
     assignments,
     checkpoints,
@@ -90,7 +89,7 @@ def _work(store: Store, project: Project, task: Task) -> str:
     ]
     return "\n\n".join(
         [
-            prompts.for_task(store, project, task),
+            prompts.for_task(store, project, task, "folder"),
             *elsewhere,
             f'Work in {project.folder}. Then call task_report_progress with status "done" and a'
             ' summary, or with "blocked" and the cause.',
@@ -121,13 +120,25 @@ def _under_way(store: Store, project: Project) -> tuple[Action, str] | None:
     if store.parts(Task, project.id, *tasks.HELD, "review_failed") or tasks.any_queued(
         store, project.id
     ):
-        return "wait", "Other workers have the remaining tasks. Ask again later."
+        return _while_others_work(store, project)
     if blocked := store.parts(Task, project.id, "blocked"):
         return "ask_user", (
-            f"{blocked[0].name} is blocked: {headline(blocked[0].reason or '')} Once the user has"
-            " cleared that, task_assign gives it to a worker with fresh attempts."
+            f"{blocked[0].name} is blocked: {tasks.gist(blocked[0].reason or '')} Once the user has"
+            " answered, task_assign with a note gives it to a worker again."
         )
     return None
+
+
+def _while_others_work(store: Store, project: Project) -> tuple[Action, str]:
+    if holder := next((w for w in workers.live(store, project.id, "virtual") if w.task), None):
+        return "wait", (
+            f"{holder.session} is working on {holder.task}. If you carry on from that session, take"
+            f' its place: worker_spawn_virtual with workerId "{holder.id}". If not, ask later.'
+        )
+    if not project.running:
+        command = f"agentgauge project run --project-id {project.id}"
+        return "ask_user", f"The project is stopped. The user can go on with `{command}`."
+    return "wait", "Other workers have the remaining tasks. Ask again later."
 
 
 def _at_the_end(store: Store, project: Project) -> tuple[Action, str]:

@@ -5,7 +5,16 @@ import time
 from collections.abc import Callable
 
 from agentgauge.model.errors import UserError
-from agentgauge.supervisor import leash, places, programs, prompts, task_list, tasks, workers
+from agentgauge.supervisor import (
+    leash,
+    places,
+    programs,
+    prompts,
+    task_list,
+    tasks,
+    workers,
+    worktrees,
+)
 from agentgauge.supervisor.git import Git
 from agentgauge.supervisor.records import Project, Worker
 from agentgauge.supervisor.shift import Shift
@@ -21,7 +30,7 @@ def is_wanted(project: Project) -> bool:
 def run(store: Store, project: Project, worker: Worker, carry_on: Callable[[], bool]) -> None:
     git, bounds, fault = Git(project.folder), store.settings.supervisor, ""
     leash.clear(str(path := places.worktree(project, "plan")))
-    git.worktree(path, None, git.tip(project.branch or ""))
+    worktrees.make(git, path, None, git.tip(project.branch or ""))
     store.tell(worker, "planning", f"{worker.name} is planning the tasks.")
 
     def report(shift: Shift) -> bool:

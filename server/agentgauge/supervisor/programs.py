@@ -16,7 +16,11 @@ from agentgauge.supervisor import git
 REDIS_VARIABLE = "AGENTGAUGE_REDIS_URL"
 # Marks what a worker starts, so that it does not act as the user by mistake.
 WORKER_VARIABLE = "AGENTGAUGE_WORKER"
-_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH(?!OR)", re.IGNORECASE)
+# git's numbered settings can hold a token, and work only as a whole.
+_SECRET_NAME = re.compile(
+    r"KEY|TOKEN(?!IZ)|SECRET|PASSW|CREDENTIAL|AUTH(?!OR)|^GIT_CONFIG_(COUNT|VALUE_)", re.IGNORECASE
+)
+_URL_WITH_PASSWORD = re.compile(r"://[^\s/:@]*:[^\s/@]+@")
 
 
 class Program(NamedTuple):
@@ -72,5 +76,7 @@ def in_a_worker() -> bool:
 
 def test_environment() -> dict[str, str]:
     return {
-        name: value for name, value in worker_environment().items() if not _SECRET_NAME.search(name)
+        name: value
+        for name, value in worker_environment().items()
+        if not _SECRET_NAME.search(name) and not _URL_WITH_PASSWORD.search(value)
     }

@@ -12,7 +12,7 @@ from agentgauge.model.errors import ConflictError, NotFoundError, UserError
 from agentgauge.model.text import folder_name, headline, printable
 from agentgauge.supervisor import places, programs, tasks
 from agentgauge.supervisor.git import Git
-from agentgauge.supervisor.records import Project, Review
+from agentgauge.supervisor.records import Message, Project, Review
 from agentgauge.supervisor.store import Store, now
 from agentgauge.supervisor.task_list import Draft
 
@@ -108,14 +108,18 @@ def with_branch(store: Store, key: str) -> Project:
     """Makes the integration branch, at the folder's present commit, if there is none yet."""
     with store.change():
         project = store.get(Project, key)
-        if project.branch:
-            return project
         git, branch = Git(project.folder), places.integration_branch(project.id)
+        if project.branch:
+            # Once a project was complete, the user may have merged the branch and deleted it.
+            was_complete = store.first(Message, "project = ? AND kind = 'completed'", key)
+            if not was_complete or git.commit_of(f"refs/heads/{branch}"):
+                return project
         if not (start := git.commit_of("HEAD")):
             raise ConflictError(f"{project.folder} has no commit for workers to start from.")
         if not git.commit_of(f"refs/heads/{branch}"):
             git("branch", branch, start)
         left_out = " It lacks the changes that are not committed." * git.is_dirty()
+        left_out += " Submodules are empty in worktrees." * bool(git.top.submodules(start))
         store.tell(project, "branch", f"Approved work goes to {branch}.{left_out}")
         return store.set(project, branch=branch)
 

@@ -3,7 +3,7 @@
 from agentgauge.config.settings import Settings
 from agentgauge.handoff.text import clipped, inert, quoted, safe
 from agentgauge.supervisor import testing
-from agentgauge.supervisor.records import Checkpoint, Project, Task
+from agentgauge.supervisor.records import Checkpoint, Place, Project, Task
 from agentgauge.supervisor.store import Store
 
 BLOCKED, NO_CHANGE = "BLOCKED:", "NO CHANGE:"
@@ -29,13 +29,13 @@ Your last message must be only a JSON list, in which priority 1 goes first:
 [{{"subject": "…", "description": "…", "priority": 1, "dependencies": ["another's subject"]}}]"""
 
 
-def for_task(store: Store, project: Project, task: Task) -> str:
+def for_task(store: Store, project: Project, task: Task, place: Place) -> str:
     parts = [
         f"Task {task.name}: {task.subject}",
         task.description,
         f'It is a part of the project "{project.name}", whose goal is: {project.description}',
     ]
-    if done := [_done(store, key) for key in task.dependencies[:_MOST_DEPENDENCIES]]:
+    if done := [_done(store, key, place) for key in task.dependencies[:_MOST_DEPENDENCIES]]:
         parts.append("\n".join(["It builds on these tasks, which are done:", *done]))
     rejected = store.first(Checkpoint, "task = ? ORDER BY attempt DESC", task.id)
     if rejected and rejected.feedback:
@@ -48,10 +48,11 @@ def for_task(store: Store, project: Project, task: Task) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def conflicts(files: list[str]) -> str:
+def conflicts(files: list[str], branch: str) -> str:
     return (
         "Work that was approved meanwhile has been merged into this folder. Resolve the conflict"
-        " markers in these files, keeping what both sides meant:\n"
+        " markers in these files, keeping what both sides meant. One with no markers is binary, or"
+        f" was deleted on one side: `git show {branch}:FILE` gives the approved version.\n"
     ) + _data("\n".join(files), "|")
 
 
@@ -66,10 +67,13 @@ def _tests(project: Project, settings: Settings) -> str:
     return f" This must pass after each task: {command}" if isinstance(command, str) else ""
 
 
-def _done(store: Store, key: str) -> str:
+def _done(store: Store, key: str, place: Place) -> str:
     result = store.first(Checkpoint, "task = ? ORDER BY attempt DESC", key)
     summary = _data(clipped(result.summary, 600), "|") if result else ""
-    return f"- {store.get(Task, key).subject}\n{summary}".rstrip()
+    apart = ""
+    if result and result.place != place:
+        apart = f" (not in this folder: `git diff {result.base[:12]} {result.head[:12]}` shows it)"
+    return f"- {store.get(Task, key).subject}{apart}\n{summary}".rstrip()
 
 
 def _data(text: str, mark: str) -> str:

@@ -7,7 +7,7 @@ import msgspec
 from redis import Redis, RedisError
 
 from agentgauge.model.errors import ConflictError, UserError
-from agentgauge.supervisor import assignments, places, projects, streams, tasks, workers
+from agentgauge.supervisor import assignments, places, projects, streams, tasks, workers, worktrees
 from agentgauge.supervisor.attempt import Outcome, Pulse
 from agentgauge.supervisor.git import Git
 from agentgauge.supervisor.records import Project, Task, Worker
@@ -129,7 +129,7 @@ def _fetched(store: Store, task: Task, outcome: Outcome) -> Outcome:
     try:
         git("fetch", "--quiet", "--no-write-fetch-head", store.settings.supervisor.remote, pushed)
         if (path := places.worktree(project, task.name)).exists():
-            git.remove_worktree(path)
+            worktrees.remove(git, path)
         git("branch", "--force", branch, outcome.commit)
     except UserError as error:
         return Outcome(kind="failed", text=f"Its branch could not be fetched. {error}")

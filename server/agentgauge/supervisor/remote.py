@@ -21,7 +21,7 @@ from agentgauge.config.settings import Settings
 from agentgauge.model.errors import UserError
 from agentgauge.model.secrets import masked
 from agentgauge.model.text import headline
-from agentgauge.supervisor import attempt, places, streams
+from agentgauge.supervisor import attempt, places, streams, worktrees
 from agentgauge.supervisor.attempt import Assignment, Outcome, Pulse
 from agentgauge.supervisor.git import Git
 from agentgauge.supervisor.programs import Program
@@ -173,12 +173,12 @@ class RemoteWorker:
             git("fetch", "--quiet", "origin", f"+refs/heads/{ours}/*:refs/remotes/origin/{ours}/*")
             git("branch", "--force", "--no-track", job.integration, f"origin/{job.integration}")
             start = git.commit_of(f"refs/remotes/origin/{job.branch}") or job.integration
-            git.worktree(path, branch, start)
+            worktrees.make(git, path, branch, start)
         own = replace(job, branch=branch)
         outcome = attempt.run(own, git, path, self._program, self._settings, carry_on)
         if outcome.commit:
             git("push", "--quiet", "origin", f"+{outcome.commit}:refs/heads/{branch}")
-            git.remove_worktree(path)
+            worktrees.remove(git, path)
         return outcome
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from agentgauge.handoff.text import clipped, one_line
 from agentgauge.model.errors import ConflictError
-from agentgauge.model.text import headline
 from agentgauge.supervisor import places, task_list
 from agentgauge.supervisor.records import Project, Task, Worker, short
 from agentgauge.supervisor.store import Store, now
@@ -73,8 +73,10 @@ def claim(store: Store, worker_id: str) -> Task | None:
         return give(store, task, worker) if task else None
 
 
-def assign(store: Store, project: str, task_id: str, worker_id: str) -> Task:
-    """Out of turn. A blocked task gets fresh attempts."""
+def assign(
+    store: Store, project: str, task_id: str, worker_id: str, note: str | None = None
+) -> Task:
+    """Out of turn. A blocked task gets fresh attempts, and the note."""
     with store.change():
         task, worker = store.get(Task, task_id, project), store.get(Worker, worker_id, project)
         if worker.task == task.id:
@@ -88,7 +90,9 @@ def assign(store: Store, project: str, task_id: str, worker_id: str) -> Task:
             raise ConflictError(f"{worker.name} is {worker.state}, so it cannot take a task.")
         if worker.kind == "remote":
             raise ConflictError(f"{worker.name} is on another machine, and claims its own tasks.")
-        return give(store, _refreshed(store, task) if task.state == "blocked" else task, worker)
+        return give(
+            store, _refreshed(store, task, note) if task.state == "blocked" else task, worker
+        )
 
 
 def give(store: Store, task: Task, worker: Worker) -> Task:
@@ -136,7 +140,7 @@ def release(store: Store, task: Task, kind: str, cause: str) -> Task:
 def fail(store: Store, task: Task, kind: str, reason: str) -> Task:
     """Uses up an attempt, and waits longer after each."""
     with store.change():
-        store.tell(task, kind, f"{task.name} {kind.replace('_', ' ')}: {headline(reason)}")
+        store.tell(task, kind, f"{task.name} {kind.replace('_', ' ')}: {gist(reason)}")
         task = store.set(renew(store, task), failures=task.failures + 1, reason=reason)
         if task.failures >= store.settings.supervisor.attempts:
             return block(store, task, _out_of_attempts(task))
@@ -149,15 +153,15 @@ def fail(store: Store, task: Task, kind: str, reason: str) -> Task:
 def block(store: Store, task: Task, reason: str) -> Task:
     with store.change():
         let_go(store, task)
-        store.tell(task, "blocked", f"{task.name} is blocked: {headline(reason)}")
+        store.tell(task, "blocked", f"{task.name} is blocked: {gist(reason)}")
         return store.move(task, "blocked", queued=False, reason=reason)
 
 
-def retry(store: Store, project: str) -> None:
+def retry(store: Store, project: str, note: str | None = None) -> None:
     """Puts the blocked tasks back in line."""
     with store.change():
         for task in store.parts(Task, project, "blocked"):
-            store.set(_refreshed(store, task), queued=True, worker=None)
+            store.set(_refreshed(store, task, note), queued=True, worker=None)
             store.tell(task, "retried", f"{task.name} gets fresh attempts.")
 
 
@@ -206,8 +210,13 @@ def follow(store: Store, project_id: str) -> None:
         store.move(project, state)
 
 
-def _refreshed(store: Store, task: Task) -> Task:
-    return store.set(task, failures=0, tokens=0)
+def gist(reason: str) -> str:
+    return clipped(one_line(reason), 700)
+
+
+def _refreshed(store: Store, task: Task, note: str | None) -> Task:
+    added = f"\n\nAdded after it was blocked: {note.strip()}" if note else ""
+    return store.set(task, failures=0, tokens=0, description=(task.description + added).strip())
 
 
 def _out_of_attempts(task: Task) -> str:

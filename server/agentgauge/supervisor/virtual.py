@@ -57,9 +57,9 @@ def next_task(store: Store, session: str) -> Task | None:
     return store.get(Task, task.id)
 
 
-def assign(store: Store, project_id: str, task_id: str, worker_id: str) -> Task:
+def assign(store: Store, project_id: str, task_id: str, worker_id: str, note: str | None) -> Task:
     """To a worker of any kind."""
-    _mark_start(store, task := tasks.assign(store, project_id, task_id, worker_id))
+    _mark_start(store, task := tasks.assign(store, project_id, task_id, worker_id, note))
     return store.get(Task, task.id)
 
 
@@ -87,7 +87,8 @@ def report(store: Store, session: str, task_id: str | None, progress: Progress, 
 
 
 def _own(store: Store, worker: Worker, task_id: str | None) -> Task:
-    if not (key := task_id or worker.task):
+    returned = store.first(Task, tasks.RETURNED, worker.id)
+    if not (key := task_id or worker.task or (returned.id if returned else None)):
         raise ConflictError(f"{worker.name} holds no task. Ask supervisor_get_guidance for one.")
     task = store.get(Task, key, worker.project)
     if task.id == worker.task:

@@ -46,6 +46,7 @@ class NewTasks(Body, frozen=True, kw_only=True):
 
 class NewAssignment(Body, frozen=True, kw_only=True):
     worker_id: str
+    note: str | None = None
 
 
 class NewWorker(Body, frozen=True, kw_only=True):
@@ -115,8 +116,8 @@ def get_task(store: Store, project: ProjectId, task: TaskId) -> Task:
 
 
 def assign_task(store: Store, project: ProjectId, task: TaskId, body: NewAssignment) -> Task:
-    """To an idle worker, out of turn. A blocked task gets fresh attempts."""
-    return virtual.assign(store, _known(store, project), task, body.worker_id)
+    """To an idle worker, out of turn. A blocked task gets fresh attempts, and the note."""
+    return virtual.assign(store, _known(store, project), task, body.worker_id, body.note)
 
 
 def spawn_worker(store: Store, project: ProjectId, body: NewWorker) -> Worker:

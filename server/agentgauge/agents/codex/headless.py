@@ -5,6 +5,11 @@ from pathlib import Path
 
 from agentgauge.agents.headless import Headless, McpFile, Said, Sandbox
 
+_ADVICE = (
+    'To use it under `codex exec`, add default_tools_approval_mode = "approve" and required = true'
+    " to its table. If Codex signs in through variables, name them in env_vars there, for workers."
+)
+
 
 class Exec(Headless):
     own_variables = ("CODEX_THREAD_ID", "CODEX_SESSION_ID")
@@ -23,7 +28,7 @@ class Exec(Headless):
         return Said()
 
     def mcp_file(self, root: Path) -> McpFile:
-        return McpFile(root / "config.toml", "mcp_servers")
+        return McpFile(root / "config.toml", "mcp_servers", _ADVICE)
 
     def mcp_caller(self, meta: Mapping[str, object]) -> str | None:
         thread = meta.get("threadId")
