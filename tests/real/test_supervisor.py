@@ -90,6 +90,7 @@ def test_a_planner_cannot_write_and_a_killed_worker_loses_nothing(agent, machine
     assert driver.wait(90) == 0
     assert files(project, status(machine)["project"]["branch"]) == {"cart": ""}
     assert sleepers() == []
+    assert machine.run("git", "status", "--porcelain", "-uall", "--ignored", cwd=project) == ""
 
 
 def test_a_session_completes_a_task_as_a_virtual_worker(agent, machine, project):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import msgspec
-from starlette.websockets import WebSocket, WebSocketDisconnect
+from starlette.types import Receive, Send
 
 from agentgauge.history.keeper import Keeper
 from agentgauge.live.follower import Follower
@@ -20,16 +20,16 @@ BACKLOG_LIMIT = 2**22
 class Client:
     """What waits for one WebSocket. Of snapshots, only the latest is worth sending."""
 
-    def __init__(self, socket: WebSocket, snapshot: str) -> None:
+    def __init__(self, send: Send, snapshot: str) -> None:
         self.snapshot: str | None = snapshot
         self.texts: deque[str] = deque()
         self.backlog = 0
         self.wake = asyncio.Event()
-        self.task = asyncio.create_task(self._push(socket))
+        self.task = asyncio.create_task(self._push(send))
 
-    async def _push(self, socket: WebSocket) -> None:
-        # The second is what sending on a closed socket raises.
-        with suppress(WebSocketDisconnect, RuntimeError):
+    async def _push(self, send: Send) -> None:
+        # What sending on a closed socket raises.
+        with suppress(OSError, RuntimeError):
             while True:
                 if self.snapshot:
                     text, self.snapshot = self.snapshot, None
@@ -39,7 +39,7 @@ class Client:
                     self.wake.clear()
                     await self.wake.wait()
                     continue
-                await socket.send_text(text)
+                await send({"type": "websocket.send", "text": text})
 
 
 class Feed:
@@ -70,11 +70,11 @@ class Feed:
                 client.task.cancel()
         return len(self._clients)
 
-    async def serve(self, socket: WebSocket) -> None:
-        await socket.accept()
+    async def serve(self, receive: Receive, send: Send) -> None:
+        await send({"type": "websocket.accept"})
         self._changed(self.follower.refresh())
-        self._clients.add(client := Client(socket, self._text))
-        listening = asyncio.create_task(_until_closed(socket))
+        self._clients.add(client := Client(send, self._text))
+        listening = asyncio.create_task(_until_closed(receive))
         try:
             await asyncio.wait([client.task, listening], return_when=asyncio.FIRST_COMPLETED)
         finally:
@@ -95,6 +95,6 @@ class Feed:
                 client.wake.set()
 
 
-async def _until_closed(socket: WebSocket) -> None:
-    while (await socket.receive())["type"] != "websocket.disconnect":
+async def _until_closed(receive: Receive) -> None:
+    while (await receive())["type"] != "websocket.disconnect":
         pass

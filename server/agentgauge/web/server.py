@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import uvicorn
 from fastapi import FastAPI
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from agentgauge import __version__
 from agentgauge.model.errors import UserError
@@ -47,15 +48,20 @@ def _link(listener: socket.socket, token: str) -> str:
     return f"http://{f'[{host}]' if ':' in host else host}:{port}{access.PAGE}?token={token}"
 
 
-def application(feed: Feed, token: str) -> FastAPI:
+def application(feed: Feed, token: str) -> ASGIApp:
     app = FastAPI(title="agentgauge", version=__version__, openapi_url=None, redirect_slashes=False)
     api = Api(app)
     project_routes.register(api)
     session_routes.register(api, feed)
     api.publish()
     app.add_route(access.PAGE, Visualizer(feed, token).get, include_in_schema=False)
-    app.router.add_websocket_route("/ws/visualizer", feed.serve)
-    return app
+
+    async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
+        # Past FastAPI, whose layers would wrap every push to every client.
+        is_feed = (scope["type"], scope["path"]) == ("websocket", "/ws/visualizer")
+        await (feed.serve(receive, send) if is_feed else app(scope, receive, send))
+
+    return dispatch
 
 
 async def serve(
