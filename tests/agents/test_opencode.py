@@ -1,5 +1,6 @@
 import json
 import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -153,3 +154,24 @@ def test_tools_read_the_same_in_every_layout(name, home):
     assert [result.failed for result in results] == [False, False, True, not ran, True]
     assert [number for number, result in enumerate(results) if result.truncated] == [3] * ran
     assert len(product.events(Topic.TALK, Prompt)) == 1
+
+
+def test_an_upgrade_that_has_not_moved_the_messages_yet(home):
+    with closing(Store(home, 1).session()) as store:
+        store.reply(1000)
+        store.use(2)
+        store.session()
+        assert product.figures("tokens") == (1000,)
+
+
+def test_a_rescan_with_no_file_event_finds_what_came_and_went(store):
+    store.reply(1000)
+    tracker = Tracker([Opencode(store.path.parent)])
+    for _ in range(3):
+        tracker.rescan(0)
+    store.session("ses_b").reply(500, "ses_b")
+    store.db.execute(
+        f"DELETE FROM {'session' if store.version == 1 else 'session_v2'} WHERE id = 'ses_a'"
+    )
+    tracker.rescan(0)
+    assert list(tracker.followed) == ["opencode:ses_b"]
