@@ -1,7 +1,6 @@
-"""`agentgauge serve` with a real browser, a real editor and a real Redis."""
+"""`agentgauge serve` with a real browser and a real editor."""
 
 import json
-import socket
 import subprocess
 import sys
 import threading
@@ -11,12 +10,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.real.harness import isolation, programs
-from tests.real.harness.agents import Codex
-from tests.real.harness.machine import Machine
-from tests.real.harness.waiting import wait_for
-from tests.support.serving import serving
-from tests.support.supervised import files
+from tests.support.serving import free_port, serving
+from tests.support.supervised import files, task
 
 TASKS = [
     {"subject": "Add the cart", "priority": 1},
@@ -24,16 +19,6 @@ TASKS = [
     {"subject": "Show the total", "dependencies": ["Add the cart", "Add the tax"]},
 ]
 CART = r"printf 'def total(items):\n    return sum(item.price for item in items)\n' > cart.py"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-def configure(machine, text):
-    (machine.home / ".agentgauge").mkdir(exist_ok=True)
-    (machine.home / ".agentgauge/config.toml").write_text(f"[supervisor]\n{text}")
 
 
 @pytest.fixture
@@ -66,6 +51,7 @@ def test_chromium_follows_a_project_and_decides_on_checkpoints(page, claude, mac
         expect(card).to_contain_text("Sum<Price>")
         expect(card.locator(".added").first).to_have_text("+def total(items):")
         expect(page.locator(".worker", has_text="Add the tax")).to_contain_text("150k/400k")
+        expect(card.get_by_role("button", name="Approve")).to_be_enabled()
         page.screenshot(path=output / "projects.png")
 
         card.get_by_role("button", name="Reject").click()
@@ -78,6 +64,8 @@ def test_chromium_follows_a_project_and_decides_on_checkpoints(page, claude, mac
         # What the reader typed and opened stays through an update.
         expect(page.locator("#column-to-do")).to_contain_text("Later")
         expect(card.get_by_text("3 passed")).to_be_visible()
+        server.project(project, name="Another")
+        expect(page.get_by_role("button", name="Another")).to_be_visible()
         card.get_by_role("button", name="Reject").click()
         expect(card).to_contain_text("+# Rounded")
     expect(page.get_by_role("status")).to_contain_text("Reconnecting")
@@ -95,6 +83,26 @@ def test_chromium_follows_a_project_and_decides_on_checkpoints(page, claude, mac
     with serving("--new-token", port=port, env=machine.env):
         expect(page.get_by_role("status")).to_contain_text("Signed out")
     assert faults == []
+
+
+def test_a_card_that_slides_under_the_pointer_cannot_be_approved_at_once(page, shop):
+    with serving() as server:
+        path = server.project(shop, task("a"), task("b"), noTests=True)
+        server.ask("POST", f"{path}/workers")
+        page.goto(f"{server.link}#view=nothing")
+        expect(page.get_by_role("status")).to_contain_text("no such view")
+        page.get_by_role("button", name="Projects").click()
+        expect(page.get_by_role("status")).to_be_empty()
+        expect(page.locator(".decision")).to_have_count(2)
+        # It clicks the next button in the very moment that the first has gone.
+        page.evaluate("""() => new MutationObserver((_, observer) => {
+            const buttons = document.querySelectorAll(".primary");
+            if (buttons.length === 1) { observer.disconnect(); buttons[0].click(); }
+        }).observe(document.querySelector("main"), {childList: true})""")
+        page.get_by_role("button", name="Approve").first.click()
+        expect(page.locator("#column-done")).to_contain_text("t1")
+        expect(page.get_by_role("button", name="Approve")).to_be_enabled()
+        assert server.ask("GET", path)["counts"] == {"completed": 1, "review_pending": 1}
 
 
 def test_the_editor_has_the_projects_view_too(editor, claude, machine, project):
@@ -169,62 +177,3 @@ def test_schemathesis_finds_no_500(machine, project):
             )
             assert done.returncode == 0, done.stdout + done.stderr
         assert len(server.ask("GET", f"/api/projects/{key}/tasks")["tasks"]) > len(TASKS)
-
-
-def test_redis_carries_a_project_through_a_killed_worker_and_a_restart(machine, project, tmp_path):
-    port, remote = free_port(), tmp_path / "shop.git"
-    url = f"redis://127.0.0.1:{port}"
-
-    def start_redis():
-        options = ["--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-        redis = subprocess.Popen([programs.redis(), *options], cwd=tmp_path, stdout=subprocess.PIPE)
-        assert any(b"Ready to accept" in line for line in redis.stdout)
-        return redis
-
-    def start_worker(name):
-        (home := tmp_path / name / "home").mkdir(parents=True)
-        codex = Codex(other := Machine(home.parent, home))
-        hold = f"touch begun; until [ -e {tmp_path}/go ]; do sleep 0.1; done; rm begun"
-        for cue, file in (("Task t1:", "cart"), ("Task t2:", "tax")):
-            codex.script_work(cue, f"{hold}; echo {name} > {file}", tokens=60_000)
-        codex.script_work("Task t3:", "cat cart tax > total")
-        command = [other.server, "worker", "--redis", url, "--repo", f"file://{remote}"]
-        return subprocess.Popen(command, env=other.env, cwd=home), home
-
-    machine.run("git", "clone", "--bare", project, remote)
-    machine.run("git", "remote", "add", "origin", remote, cwd=project)
-    configure(machine, "lease_seconds = 16\nretry_seconds = 0.1")
-    redis = start_redis()
-    (doomed, its_home), (survivor, _) = start_worker("doomed"), start_worker("survivor")
-    with serving("--redis", url, env=machine.env) as server:
-        path = server.project(project, *TASKS, review="auto", testCommand="ls cart || ls tax")
-
-        def status():
-            return server.ask("GET", path)
-
-        def kinds():
-            return [one["kind"] for one in server.ask("GET", f"{path}/messages")["messages"]]
-
-        wait_for(
-            lambda: len(list(tmp_path.glob("*/home/.agentgauge/worktrees/*/*/begun"))) == 2, status
-        )
-        gauges = wait_for(lambda: [w["gauge"] for w in status()["workers"] if w["gauge"]], status)
-        assert gauges[0]["level"] == "ok"
-        doomed.kill()
-        redis.kill()
-        redis.wait()
-        wait_for(lambda: "fault" in kinds(), kinds)
-        start_redis()
-        (tmp_path / "go").touch()
-
-        wait_for(lambda: status()["counts"] == {"completed": 3}, status)
-        assert server.ask("POST", f"{path}/confirm")["complete"]
-        server.ask("POST", f"{path}/finalize")
-        done = files(project, status()["project"]["branch"])
-        assert done == {"cart": "survivor\n", "tax": "survivor\n", "total": "survivor\n" * 2}
-        assert (kinds().count("lost"), kinds().count("approved")) == (1, 3)
-        assert "recovered" in kinds()
-    assert isolation.matching(lambda process: process.cwd().startswith(str(its_home))) == []
-    assert "t3-show-the-total-a1" in machine.run("git", "branch", cwd=remote)
-    survivor.terminate()
-    assert survivor.wait(90) == 0

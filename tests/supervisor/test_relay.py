@@ -3,12 +3,13 @@
 import msgspec
 import pytest
 
-from agentgauge.supervisor import assignments, relay, workers
+from agentgauge.supervisor import assignments, workers
 from agentgauge.supervisor.attempt import Assignment, Outcome, Pulse
+from agentgauge.supervisor.desk import Desk
 from agentgauge.supervisor.records import Checkpoint, Task
 from agentgauge.supervisor.streams import Report
 from tests.support.product import git
-from tests.support.supervised import create, task, use_stand_in
+from tests.support.supervised import create, task, until, use_stand_in
 
 
 def test_late_and_repeated_reports_change_nothing(shop, home, store):
@@ -17,11 +18,13 @@ def test_late_and_repeated_reports_change_nothing(shop, home, store):
     git(shop, "remote", "add", "origin", "../shop.git")
     project = create(store, shop, task("cart")).id
 
+    desk = Desk(project)
+
     def hear(host, attempt, is_old=False, **fields):
         report = Report(
             host=host, agent="codex", task=f"{project}-t1", attempt=attempt, sequence=1, **fields
         )
-        return relay.hear(store, project, report, is_old)
+        return until(lambda: desk.hear(store, report, is_old)) == "go"
 
     def changes_nothing(*arguments, **fields):
         before = list(store.connection.iterdump()), git(shop, "branch", "--verbose")

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+from socket import create_server
 
 import httpx
 from websockets.sync.client import connect
@@ -48,6 +49,11 @@ def serving(*arguments, port=0, **options):
             said = process.communicate()[1]
         assert "Traceback" not in said, said
         assert process.returncode in (0, -9), said
+
+
+def free_port():
+    with create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 def heard(socket, wanted):

@@ -70,7 +70,7 @@ def test_the_token_lasts_until_a_new_one_is_asked_for(home):
 
 
 def test_another_name_needs_a_flag():
-    with serving("--allow-host", "Box.example") as server:
+    with serving("--allow-host", "Box.example:13000") as server:
         assert server.get("/api/projects", headers={"Host": "box.example"}).status_code == 200
 
 
@@ -78,10 +78,15 @@ def test_what_keeps_it_from_starting_is_named(home):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         assert "in use. Choose another with --port" in run("serve", f"--port={port}", code=1).stderr
-    url = f"unix://:secret@{home}/absent.sock"
-    said = run("serve", "--port=0", code=1, env=os.environ | {"AGENTGAUGE_REDIS_URL": url}).stderr
-    assert "Cannot reach Redis" in said
-    assert "secret" not in said
+    for url, cause in [
+        (f"unix://{home}/absent.sock?password=secret", "Cannot reach Redis"),
+        ("redis://:secret/secret@127.0.0.1:0", "percent-encoded"),
+    ]:
+        said = run(
+            "serve", "--port=0", code=1, env=os.environ | {"AGENTGAUGE_REDIS_URL": url}
+        ).stderr
+        assert cause in said
+        assert "secret" not in said
 
 
 @pytest.mark.parametrize(

@@ -223,3 +223,20 @@ def test_a_slow_client_is_dropped_and_holds_up_nobody():
             assert sent["clients"] == 1
             with pytest.raises(ConnectionClosed):
                 heard(slow, lambda event: False)
+
+
+def test_an_approval_is_either_refused_or_recorded(shop):
+    with serving() as server:
+        project = server.project(shop, task("cart"), noTests=True)
+        server.ask("POST", f"{project}/workers")
+        checkpoint, branch = (
+            awaiting(server, project),
+            server.ask("GET", project)["project"]["branch"],
+        )
+        product.git(shop, "branch", "--move", branch, "other")
+        server.ask("POST", f"{checkpoint}/review", {"decision": "approve"}, 409)
+        product.git(shop, "branch", "--move", "other", branch)
+        product.git(shop, "switch", branch)
+        done = server.ask("POST", f"{checkpoint}/review", {"decision": "approve"})
+        assert done["checkpoint"]["state"] == "merging"
+        server.ask("POST", "/api/projects", {"folder": f"{shop}/.git", "description": "x"}, 422)

@@ -150,11 +150,11 @@ def review(
 @json_option
 def stop(name: str | None, key: str | None, as_json: bool) -> None:
     """Stop a project's workers. Their work is committed to their branches."""
-    from agentgauge.supervisor import driver, projects, status
+    from agentgauge.supervisor import control, projects, status
     from agentgauge.supervisor.store import opened
 
     with opened() as store:
-        project = driver.halt(store, projects.named(store, name or key).id)
+        project = control.halt(store, projects.named(store, name or key).id)
         if as_json:
             output.print_json(status.of(store, project.id))
         else:

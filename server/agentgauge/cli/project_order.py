@@ -7,7 +7,7 @@ import click
 
 from agentgauge.model.errors import UserError
 from agentgauge.supervisor import completion, projects, task_list, tasks, testing, workers
-from agentgauge.supervisor.records import Project, Review
+from agentgauge.supervisor.records import Project, Review, Worker
 from agentgauge.supervisor.store import Store
 from agentgauge.supervisor.task_list import Draft
 
@@ -55,7 +55,9 @@ class Order:
             if project.state not in completion.FINISHED:
                 if project.review == "auto" and not testing.command_of(project, store.settings):
                     raise UserError("Automatic review needs --test COMMAND, or --no-tests.")
-                workers.staff(store, key, self.workers, self.agent)
+                kinds = {worker.kind for worker in store.parts(Worker, key)}
+                stays_remote = has_redis and kinds == {"remote"} and self.workers is None
+                workers.staff(store, key, 0 if stays_remote else self.workers, self.agent)
         return key
 
     def _create(self, store: Store, drafts: list[Draft] | None) -> str:

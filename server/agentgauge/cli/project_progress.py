@@ -53,7 +53,7 @@ def _drive(
     def drive() -> None:
         own, start = driver.Driver(key, stop, redis), not attach
         # While another process drives it, this only follows, and takes over if that one dies.
-        while not (own.run(start) or stop.is_set()):
+        while not (own.run(start, halts=True) or stop.is_set()):
             start = False
 
     console = output.console()

@@ -32,7 +32,7 @@ from agentgauge.supervisor import (
     checkpoints,
     checks,
     completion,
-    driver,
+    control,
     guidance,
     projects,
     status,
@@ -121,7 +121,7 @@ def task_decompose(call: Call, given: Decompose) -> Tasks:
     """Add tasks to a project. Each should stand by itself, and leave the tests passing."""
     project = call.project(given.project_id)
     added = tasks.add(call.store, project.id, given.tasks)
-    driver.ensure(call.store, project.id)
+    control.ensure(call.store, project.id)
     return Tasks(tasks=[_line(task) for task in added[:_PAGE]], total=len(added))
 
 
@@ -142,7 +142,7 @@ def task_assign(call: Call, given: Assign) -> TaskLine:
     project = call.project(given.project_id, given.task_id)
     worker = given.worker_id or virtual.heartbeat(call.store, call.session).id
     task = virtual.assign(call.store, project.id, given.task_id, worker, given.note)
-    driver.ensure(call.store, project.id)
+    control.ensure(call.store, project.id)
     return _line(task)
 
 
@@ -166,7 +166,7 @@ def worker_spawn(call: Call, given: Spawn) -> Worker:
     It starts from the last commit, and goes on after this session ends.
     """
     worker = workers.start(call.store, call.project(given.project_id).id, given.agent)
-    driver.ensure(call.store, worker.project)
+    control.ensure(call.store, worker.project)
     return worker
 
 
@@ -190,7 +190,7 @@ def worker_list(call: Call, given: InProject) -> Workers:
 def worker_terminate(call: Call, given: OneWorker) -> Worker:
     """Stop a worker. Its work is kept, and its task goes back into the queue."""
     project = call.project(given.project_id, given.worker_id)
-    return driver.dismiss(call.store, call.store.get(Worker, given.worker_id, project.id).id)
+    return control.dismiss(call.store, call.store.get(Worker, given.worker_id, project.id).id)
 
 
 def checkpoint_list(call: Call, given: CheckpointQuery) -> Checkpoints:
@@ -233,7 +233,7 @@ def project_finalize(call: Call, given: InProject) -> Completion:
 
 
 def _catch_up(call: Call, project: str) -> None:
-    driver.ensure(call.store, project)
+    control.ensure(call.store, project)
     background.finishes(checks.settle, project, _PATIENCE_SECONDS)
 
 

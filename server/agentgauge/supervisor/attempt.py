@@ -48,6 +48,10 @@ class Assignment(Wire, frozen=True, kw_only=True):
     budget: Count
     lease_seconds: Annotated[float, Meta(gt=0)]
 
+    @property
+    def project(self) -> str:
+        return self.task.partition("-")[0]
+
 
 class Pulse(Wire, frozen=True, kw_only=True):
     session: str | None = None

@@ -73,6 +73,10 @@ def review(
                     f"A worker cannot approve its own task. {checkpoint.name} needs the user, or"
                     " another session."
                 )
+            project = store.get(Project, checkpoint.project)
+            if checkpoint.place == "branch":
+                # Refused now, while it can still be rejected.
+                Git(project.folder).tip(project.branch or "")
             return store.move(
                 checkpoint, "merging", reviewer=next(iter(sessions), USER), feedback=feedback
             )

@@ -121,6 +121,7 @@ def _land(store: Store, project: Project, checkpoint: Checkpoint) -> None:
         if git.tries("branch", "--force", branch, merged) is None:
             raise ConflictError(
                 f"Cannot move {branch}. If you have it checked out, switch to another branch."
+                " The approval stands."
             )
     checkpoints.accept(store, checkpoint)
 

@@ -64,6 +64,7 @@ def run_tests(store: Store, project_id: str, retry: bool = True) -> None:
 
 def run_last_tests(store: Store, project_id: str) -> None:
     """Before confirming. They are not worth the wait while a task is open."""
+    checks.settle(store, project_id)
     if check(store, project_id).conditions.all_tasks_complete.holds:
         run_tests(store, project_id)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING
 
 from agentgauge.model.errors import UserError
-from agentgauge.supervisor import driver, locks, projects, status
+from agentgauge.supervisor import control, driver, locks, projects, status
 from agentgauge.supervisor.records import Message, Project
 from agentgauge.supervisor.store import Store, opened
 
@@ -36,7 +36,7 @@ def run(
         seen = status.last_message(store)
         try:
             for project in projects.listed(store, archived=False):
-                driver.reconcile_when_free(store, project.id)
+                control.reconcile_when_free(store, project.id)
             ready()
             while not stop.wait(_TICK_SECONDS):
                 for message in status.messages(store, None, seen):
@@ -57,5 +57,5 @@ def _undriven(store: Store, ours: Collection[str], relayed: bool) -> list[str]:
     return [
         key
         for key in others
-        if driver.is_open(store, key, relayed) and not locks.is_held(locks.driver(key))
+        if control.is_open(store, key, relayed) and not locks.is_held(locks.driver(key))
     ]

@@ -75,6 +75,8 @@ class Git:
             raise UserError(f"{self.folder} is not a folder.")
         if checkout_of(self.folder) is None:
             raise UserError(f"{self.folder} is not in a git repository. Run `git init` there.")
+        if self("rev-parse", "--is-inside-work-tree") != "true":
+            raise UserError(f"{self.folder} is git's own folder. Name the one that has the files.")
         if (
             self.prefix
             and self.tries("check-ignore", "--quiet", self.folder.absolute()) is not None

@@ -59,6 +59,8 @@ def create(store: Store, new: NewProject, running: bool = False) -> Project:
         store.tell(project, "created", f"Created {project.name} in {folder}.")
         if new.tasks is not None:
             tasks.add(store, project.id, new.tasks)
+        elif new.plan and running:
+            store.tell(project, "planning", "Planning waits for a worker on this machine.")
         return store.get(Project, project.id)
 
 

@@ -2,15 +2,16 @@
 
 import threading
 import time
+from contextlib import suppress
 
 import msgspec
 from redis import Redis, RedisError
 
-from agentgauge.model.errors import ConflictError, UserError
-from agentgauge.supervisor import assignments, places, projects, streams, tasks, workers, worktrees
-from agentgauge.supervisor.attempt import Outcome, Pulse
+from agentgauge.model.errors import ConflictError
+from agentgauge.supervisor import assignments, streams, tasks, workers
+from agentgauge.supervisor.desk import Desk
 from agentgauge.supervisor.git import Git
-from agentgauge.supervisor.records import Project, Task, Worker
+from agentgauge.supervisor.records import Project, Worker
 from agentgauge.supervisor.store import Store
 from agentgauge.supervisor.streams import Answer, Report
 
@@ -18,13 +19,16 @@ _TICK_SECONDS = 0.2
 # An offer is made again after this long, in case whoever took it has died.
 _OFFER_SECONDS = 10
 _MOST_OFFERS = 16
+_FAREWELL_SECONDS = 20
 
 
 class Relay:
     def __init__(self, redis: Redis, project: str, leaving: threading.Event) -> None:
         self._redis, self._project, self._leaving = redis, project, leaving
+        self._desk = Desk(project)
         # When each task and attempt was offered.
         self._offers: dict[tuple[str, int], float] = {}
+        self._listening_since = time.monotonic()
 
     def run(self, store: Store) -> None:
         project, remote = store.get(Project, self._project), store.settings.supervisor.remote
@@ -36,101 +40,54 @@ class Relay:
         listing = streams.projects_key(git.first_commit("HEAD"))
         while not self._leaving.wait(_TICK_SECONDS):
             try:
-                self._tick(store, listing)
+                self._answer(store)
+                self._offer(store, listing)
             except RedisError as error:
                 if not is_down:
                     store.tell(project, "fault", f"Redis cannot be reached, so tasks wait: {error}")
-                is_down = True
-                self._offers.clear()
+                is_down, self._offers, self._listening_since = True, {}, time.monotonic()
             else:
                 if is_down:
                     store.tell(project, "recovered", "Redis is back.")
                 is_down = False
+        self._see_off(store)
 
-    def _tick(self, store: Store, listing: str) -> None:
+    def _answer(self, store: Store) -> None:
         redis, clock = self._redis, streams.clock(self._redis)
-        redis.zadd(listing, {self._project: clock + _OFFER_SECONDS})
-        redis.expire(listing, streams.KEPT_SECONDS)
         key, group = streams.reports_key(self._project), streams.SUPERVISOR
         for sent, report in streams.receive(
             redis, key, group, group, Report, streams.LONGEST_STREAM
         ):
-            answer = Answer(
-                sequence=report.sequence,
-                carry_on=hear(store, self._project, report, clock - sent > _OFFER_SECONDS),
-            )
-            redis.set(streams.answer_key(report), msgspec.json.encode(answer), ex=3600)
-        workers.expire_remote(store, self._project)
-        self._offer(store)
+            if verdict := self._desk.hear(store, report, is_old=clock - sent > _OFFER_SECONDS):
+                answer = Answer(sequence=report.sequence, verdict=verdict)
+                redis.set(streams.answer_key(report), msgspec.json.encode(answer), ex=3600)
+            if verdict == "dismissed":
+                self._offers.clear()
+        # A worker is not silent if it is we who could not hear it.
+        if time.monotonic() - self._listening_since > store.settings.supervisor.lease_seconds:
+            workers.expire_remote(store, self._project)
 
-    def _offer(self, store: Store) -> None:
-        key = streams.assignments_key(self._project)
+    def _offer(self, store: Store, listing: str) -> None:
+        redis, key = self._redis, streams.assignments_key(self._project)
+        redis.zadd(listing, {self._project: streams.clock(redis) + _OFFER_SECONDS})
+        redis.expire(listing, streams.KEPT_SECONDS)
         ready = {(t.id, t.attempt + 1): t for t in tasks.ready(store, self._project, _MOST_OFFERS)}
         # All at once, so that the stream stays in the order of priority.
         if ready.keys() - self._offers.keys() or any(
             time.monotonic() - at > _OFFER_SECONDS for at in self._offers.values()
         ):
-            self._redis.xtrim(key, maxlen=0, approximate=False)
+            redis.xtrim(key, maxlen=0, approximate=False)
             for (_, attempt), task in ready.items():
-                streams.send(self._redis, key, assignments.describe(store, task, attempt))
+                streams.send(redis, key, assignments.describe(store, task, attempt))
             self._offers = dict.fromkeys(ready, time.monotonic())
 
-
-def hear(store: Store, project_id: str, report: Report, is_old: bool = False) -> bool:
-    """Tells whether the worker is to go on. A late or repeated report changes nothing."""
-    task = store.first(Task, "id = ? AND project = ?", report.task, project_id)
-    if task is None:
-        return False
-    where = "project = ? AND host = ? ORDER BY number DESC"
-    worker = store.first(Worker, where, project_id, report.host)
-    if worker is None or not tasks.held(store, task.id, worker.id, report.attempt):
-        is_claim = not (report.pulse or report.outcome or is_old)
-        return is_claim and _is_free(task, report) and _grant(store, task, worker, report)
-    if report.pulse is None and report.outcome is None:
-        tasks.renew(store, task)
-        return True
-    going = assignments.hear(store, worker.id, task.id, task.attempt, report.pulse or Pulse())
-    if report.outcome:
-        outcome = _fetched(store, task, report.outcome)
-        assignments.conclude(store, worker.id, task.id, task.attempt, outcome)
-    return going and report.outcome is None
-
-
-def _is_free(task: Task, report: Report) -> bool:
-    return task.queued and not task.waits_for and task.attempt + 1 == report.attempt
-
-
-def _grant(store: Store, task: Task, worker: Worker | None, report: Report) -> bool:
-    """Nothing is pushed to the remote until a worker has asked for a task."""
-    project = projects.with_branch(store, task.project)
-    git = Git(project.folder)
-    names = (f"refs/heads/{branch}" for branch in (project.branch, places.task_branch(task)))
-    refs = [f"+{name}:{name}" for name in names if git.commit_of(name)]
-    git("push", "--quiet", store.settings.supervisor.remote, *refs)
-    with store.change():
-        if not _is_free(task := store.get(Task, task.id), report):
-            return False
-        worker = store.get(Worker, worker.id) if worker else None
-        if worker is None or worker.state == "ended":
-            worker = workers.add(store, project.id, "remote", report.agent, report.host)
-        if worker.state != "idle":
-            return False
-        tasks.give(store, task, worker)
-        return True
-
-
-def _fetched(store: Store, task: Task, outcome: Outcome) -> Outcome:
-    """Moves the task's branch to what the worker has pushed."""
-    if outcome.commit is None:
-        return outcome
-    project = store.get(Project, task.project)
-    git, branch = Git(project.folder), places.task_branch(task)
-    pushed = f"refs/heads/{streams.attempt_branch(branch, task.attempt)}"
-    try:
-        git("fetch", "--quiet", "--no-write-fetch-head", store.settings.supervisor.remote, pushed)
-        if (path := places.worktree(project, task.name)).exists():
-            worktrees.remove(git, path)
-        git("branch", "--force", branch, outcome.commit)
-    except UserError as error:
-        return Outcome(kind="failed", text=f"Its branch could not be fetched. {error}")
-    return outcome
+    def _see_off(self, store: Store) -> None:
+        """Tells the workers of a stopped project to stop, and takes in their work."""
+        deadline = time.monotonic() + _FAREWELL_SECONDS
+        busy = "project = ? AND kind = 'remote' AND task IS NOT NULL"
+        with suppress(RedisError):
+            while time.monotonic() < deadline and store.first(Worker, busy, self._project):
+                if store.get(Project, self._project).running:
+                    return
+                self._answer(store)
+                time.sleep(_TICK_SECONDS)

@@ -1,18 +1,15 @@
 """`agentgauge worker`: takes tasks from a supervisor on another machine."""
 
 import hashlib
-import itertools
 import re
 import secrets
 import socket
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 from redis import Redis, RedisError
 
@@ -21,75 +18,17 @@ from agentgauge.config.settings import Settings
 from agentgauge.model.errors import UserError
 from agentgauge.model.secrets import masked
 from agentgauge.model.text import headline
-from agentgauge.supervisor import attempt, places, streams, worktrees
+from agentgauge.supervisor import attempt, places, streams, tasks, worktrees
 from agentgauge.supervisor.attempt import Assignment, Outcome, Pulse
 from agentgauge.supervisor.git import Git
+from agentgauge.supervisor.lease import Lease
 from agentgauge.supervisor.programs import Program
-from agentgauge.supervisor.streams import Answer, Report
+from agentgauge.supervisor.streams import Report
 
-_LOOK_SECONDS, _ANSWER_SECONDS, _BEAT_SECONDS = 0.5, 0.1, 1.0
+_LOOK_SECONDS = 0.5
+_MOST_FAULTS, _MOST_EARLIER = 2, 10
+_PUSH_PAUSES = (1, 5)
 _PROJECT = re.compile(rb"[0-9a-f]{8}")
-
-
-class Lease:
-    """It holds for half of what the supervisor grants, counted from the report that it answered.
-
-    So a worker that is cut off has stopped before its task is given to another.
-    """
-
-    def __init__(self, redis: Redis, job: Assignment, claim: Report) -> None:
-        self.pulse = Pulse()
-        self._redis, self._job, self._claim = redis, job, claim
-        self._numbers = itertools.count(1)
-        self._sent: dict[int, float] = {}
-        self._until, self._refused = 0.0, False
-
-    @property
-    def holds(self) -> bool:
-        return not self._refused and time.monotonic() < self._until
-
-    def claim(self, stop: threading.Event) -> bool:
-        return self._insist(self._claim, stop) and self.holds
-
-    def keep(self, over: threading.Event) -> None:
-        while not over.wait(min(_BEAT_SECONDS, self._job.lease_seconds / 10)):
-            self._answered()
-            self._send(replace(self._claim, pulse=self.pulse))
-
-    def conclude(self, outcome: Outcome, stop: threading.Event) -> None:
-        self._insist(replace(self._claim, pulse=self.pulse, outcome=outcome), stop)
-
-    def _insist(self, report: Report, stop: threading.Event) -> bool:
-        """Sends it until it is answered, or the lease would have run out anyway."""
-        first, deadline = self._send(report), time.monotonic() + self._job.lease_seconds
-        for look in itertools.count(1):
-            time.sleep(_ANSWER_SECONDS)
-            if self._answered() >= first:
-                return True
-            if time.monotonic() > deadline or (stop.is_set() and look > 20):
-                break
-            if look % 10 == 0:
-                self._send(report)
-        return False
-
-    def _send(self, report: Report) -> int:
-        self._sent[number := next(self._numbers)] = time.monotonic()
-        with suppress(RedisError):
-            key = streams.reports_key(report.task.partition("-")[0])
-            streams.send(self._redis, key, replace(report, sequence=number))
-        return number
-
-    def _answered(self) -> int:
-        try:
-            data: Any = self._redis.get(streams.answer_key(self._claim))
-            answer = msgspec.json.decode(data or b"", type=Answer)
-        except (RedisError, ValueError):
-            return 0
-        if answer.sequence not in self._sent:
-            return 0
-        self._refused = not answer.carry_on
-        self._until = self._sent[answer.sequence] + self._job.lease_seconds / 2
-        return answer.sequence
 
 
 class RemoteWorker:
@@ -108,6 +47,11 @@ class RemoteWorker:
         self._roots = self._clone("rev-list", "--max-parents=0", "--remotes").split()
         if not self._roots:
             raise UserError(masked(f"{url} has no commit yet. Push the project's branch to it."))
+        probe = f"{self._roots[0]}:refs/heads/agentgauge/probe"
+        if self._clone.tries("push", "--dry-run", "origin", probe) is None:
+            raise UserError(masked(f"This machine may not push to {url}, as a worker must."))
+        self._dismissed: set[bytes] = set()
+        self._faults = 0
         host = re.sub(r"[^\w.-]", "-", socket.gethostname(), flags=re.ASCII)[:60]
         self.name = f"{host}-{secrets.token_hex(3)}"
 
@@ -133,7 +77,7 @@ class RemoteWorker:
         redis, clock = self._redis, streams.clock(self._redis)
         for root in self._roots:
             projects: Any = redis.zrangebyscore(streams.projects_key(root), clock, "+inf")
-            for project in filter(_PROJECT.fullmatch, projects):
+            for project in filter(_PROJECT.fullmatch, set(projects) - self._dismissed):
                 key = streams.assignments_key(project.decode())
                 for _, job in list(
                     streams.receive(redis, key, streams.WORKERS, self.name, Assignment, 1)
@@ -146,6 +90,9 @@ class RemoteWorker:
         claim = Report(host=self.name, agent=agent, task=job.task, attempt=job.attempt, sequence=0)
         lease, over = Lease(self._redis, job, claim), threading.Event()
         if not lease.claim(stop):
+            if lease.verdict == "dismissed":
+                self._dismissed.add(job.project.encode())
+                self._say(f"Project {job.project} has dismissed this worker.")
             return
 
         def carry_on(pulse: Pulse) -> bool:
@@ -156,14 +103,17 @@ class RemoteWorker:
         keeper = threading.Thread(target=lease.keep, args=[over], daemon=True)
         keeper.start()
         try:
-            outcome = self._attempt(job, carry_on)
+            outcome, self._faults = self._attempt(job, carry_on), 0
         except UserError as error:
+            self._faults += 1
             outcome = Outcome(kind="failed", text=masked(str(error)))
         finally:
             over.set()
             keeper.join()
         lease.conclude(outcome, stop)
-        self._say(f"{outcome.kind.replace('_', ' ').capitalize()}: {headline(outcome.text)}")
+        self._say(f"{outcome.kind.replace('_', ' ').capitalize()}: {tasks.gist(outcome.text)}")
+        if self._faults == _MOST_FAULTS:
+            raise UserError("This worker stops, or it would use up the attempts of every task.")
 
     def _attempt(self, job: Assignment, carry_on: Callable[[Pulse], bool]) -> Outcome:
         git, ours = self._clone, job.integration.rpartition("/")[0]
@@ -172,14 +122,33 @@ class RemoteWorker:
         with storage.lock(str(git.folder), 600):
             git("fetch", "--quiet", "origin", f"+refs/heads/{ours}/*:refs/remotes/origin/{ours}/*")
             git("branch", "--force", "--no-track", job.integration, f"origin/{job.integration}")
-            start = git.commit_of(f"refs/remotes/origin/{job.branch}") or job.integration
-            worktrees.make(git, path, branch, start)
+            worktrees.make(git, path, branch, self._start_of(job))
         own = replace(job, branch=branch)
         outcome = attempt.run(own, git, path, self._program, self._settings, carry_on)
         if outcome.commit:
-            git("push", "--quiet", "origin", f"+{outcome.commit}:refs/heads/{branch}")
+            self._push(f"+{outcome.commit}:refs/heads/{branch}", path)
             worktrees.remove(git, path)
         return outcome
+
+    def _start_of(self, job: Assignment) -> str:
+        """The latest work on the task, even if the supervisor never heard of it."""
+        git = self._clone
+        known = git.commit_of(f"refs/remotes/origin/{job.branch}")
+        for earlier in range(job.attempt - 1, 0, -1)[:_MOST_EARLIER]:
+            name = f"refs/remotes/origin/{streams.attempt_branch(job.branch, earlier)}"
+            if (pushed := git.commit_of(name)) and (known is None or git.holds(pushed, known)):
+                return pushed
+        return known or job.integration
+
+    def _push(self, ref: str, path: Path) -> None:
+        for pause in _PUSH_PAUSES:
+            if self._clone.tries("push", "--quiet", "origin", ref) is not None:
+                return
+            time.sleep(pause)
+        try:
+            self._clone("push", "--quiet", "origin", ref)
+        except UserError as error:
+            raise UserError(f"The work is only in {path} on {self.name}. {error}") from None
 
 
 def _cloned(url: str, folder: Path) -> Git:

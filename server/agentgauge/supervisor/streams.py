@@ -15,12 +15,13 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from agentgauge.model.errors import UserError
-from agentgauge.model.secrets import masked
 from agentgauge.model.session import Wire
 from agentgauge.supervisor.attempt import Count, Outcome, Pulse, TaskId
 
 T = TypeVar("T")
 Name = Annotated[str, Meta(pattern=r"\A[\w.-]{1,80}\Z")]
+# A worker that is dismissed takes no further task of that project.
+Verdict = Literal["go", "stop", "dismissed"]
 WORKERS, SUPERVISOR = "workers", "supervisor"
 # Keys that nobody has touched for this long go.
 KEPT_SECONDS = 86_400
@@ -44,7 +45,7 @@ class Report(Wire, frozen=True, kw_only=True):
 
 class Answer(Wire, frozen=True, kw_only=True):
     sequence: int
-    carry_on: bool
+    verdict: Verdict
 
 
 def connect(url: str) -> Redis:
@@ -53,8 +54,14 @@ def connect(url: str) -> Redis:
             url, socket_timeout=3, socket_connect_timeout=3, retry=Retry(NoBackoff(), 1)
         )
         redis.ping()
-    except (RedisError, ValueError, TypeError) as error:
-        raise UserError(masked(f"Cannot reach Redis at {url}: {error}")) from None
+    # The URL is never repeated, since it can hold a password. The library names the address.
+    except RedisError as error:
+        raise UserError(f"Cannot reach Redis: {error}") from None
+    except (ValueError, TypeError):
+        raise UserError(
+            "The Redis URL is not like redis://:PASSWORD@HOST:PORT. A password's special characters"
+            " must be percent-encoded."
+        ) from None
     return redis
 
 

@@ -97,20 +97,24 @@ def binding_of(store: Store, session: str) -> Binding | None:
     return store.first(Binding, "session = ? AND released_at IS NULL", session)
 
 
-def terminate(store: Store, worker_id: str, cause: str = "was terminated") -> Worker:
+def terminate(store: Store, worker_id: str, cause: str | None = None) -> Worker:
     """A task on which a process has begun goes back into the queue only once that has stopped."""
     with store.change():
         worker = store.get(Worker, worker_id)
         if worker.state == "ended":
             return worker
+        kind, text = (
+            "left" if cause else "terminated",
+            f"{worker.name} {cause or 'was terminated'}.",
+        )
         task = store.get(Task, worker.task) if worker.task else None
         if task and (
             worker.kind == "virtual" or (worker.kind, task.state) == ("process", "assigned")
         ):
-            tasks.release(store, task, "cancelled", f"{worker.name} {cause}.")
+            tasks.release(store, task, "cancelled", text)
         _requeue_returned(store, worker)
         _unbind(store, "worker = ?", worker.id)
-        store.tell(worker, "left", f"{worker.name} {cause}.")
+        store.tell(worker, kind, text)
         worker = store.move(worker, "ended")
     label(worker.session if worker.kind == "virtual" else None, None)
     return worker

@@ -48,7 +48,7 @@ def has_bearer(request: HTTPConnection, token: str) -> bool:
 class Guard:
     def __init__(self, app: ASGIApp, token: str, hosts: Collection[str], is_public: bool) -> None:
         self._app, self._token, self._is_public = app, token, is_public
-        self._hosts = {"localhost", *(host.lower() for host in hosts)}
+        self._hosts = {"localhost", *(re.sub(r":\d+$", "", host.lower()) for host in hosts)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = self._refusal(HTTPConnection(scope))

@@ -14,7 +14,7 @@ from agentgauge.supervisor import (
     checkpoints,
     checks,
     completion,
-    driver,
+    control,
     projects,
     status,
     tasks,
@@ -46,6 +46,10 @@ class NewTasks(Body, frozen=True, kw_only=True):
 
 class NewAssignment(Body, frozen=True, kw_only=True):
     worker_id: str
+    note: str | None = None
+
+
+class Retry(Body, frozen=True, kw_only=True):
     note: str | None = None
 
 
@@ -95,12 +99,18 @@ def get_project(store: Store, project: ProjectId) -> Status:
 
 def stop_project(store: Store, project: ProjectId) -> Project:
     """Stops its workers, whose work is committed to their branches."""
-    return driver.halt(store, project)
+    return control.halt(store, project)
 
 
 def start_project(store: Store, project: ProjectId) -> Project:
     """After a stop."""
     return projects.set_running(store, project, True)
+
+
+def retry_tasks(store: Store, project: ProjectId, body: Retry) -> Tasks:
+    """Gives the blocked tasks fresh attempts, and the note."""
+    tasks.retry(store, _known(store, project), body.note)
+    return Tasks(tasks=store.parts(Task, project, "blocked"))
 
 
 def add_tasks(store: Store, project: ProjectId, body: NewTasks | list[Draft]) -> Tasks:
@@ -131,7 +141,7 @@ def list_workers(store: Store, project: ProjectId) -> Workers:
 
 def terminate_worker(store: Store, worker: Annotated[str, Path(alias="workerId")]) -> Worker:
     """Its work is kept, and its task goes back into the queue."""
-    return driver.dismiss(store, worker)
+    return control.dismiss(store, worker)
 
 
 def list_checkpoints(store: Store, project: ProjectId) -> Checkpoints:
@@ -150,7 +160,11 @@ def review_checkpoint(
     """An approved one is `merging` while it is tested again with what was merged since."""
     key = store.get(Checkpoint, checkpoint, _known(store, project)).id
     checkpoints.review(store, key, body.decision == "approve", body.feedback)
-    background.finishes(checks.settle, project, _PATIENCE_SECONDS)
+    try:
+        background.finishes(checks.settle, project, _PATIENCE_SECONDS)
+    except UserError as error:
+        # The decision is made, so this is no refusal.
+        store.tell(store.get(Project, project), "fault", str(error))
     return checkpoints.detail(store, key)
 
 
@@ -196,6 +210,7 @@ def register(api: Api) -> None:
     api.add("GET", one, get_project)
     api.add("POST", f"{one}/stop", stop_project)
     api.add("POST", f"{one}/start", start_project)
+    api.add("POST", f"{one}/retry", retry_tasks)
     api.add("POST", f"{one}/tasks", add_tasks, 201)
     api.add("GET", f"{one}/tasks", list_tasks)
     api.add("GET", one + "/tasks/{taskId}", get_task)

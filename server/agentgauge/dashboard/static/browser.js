@@ -32,10 +32,11 @@ function acquireVsCodeApi() {
     const response = await ask(`${location.pathname}?${place}`);
     const moved = place !== shown;
     shown = place;
-    if (!response.ok) return notify("link", (await response.json()).detail, false);
+    timer = setTimeout(refresh, Number(response.headers.get("Refresh-Ms") ?? LONGEST_RETRY_MS));
+    notify("view", response.ok || response.status === 401 ? "" : (await response.json()).detail, false);
+    if (!response.ok) return;
     const data = { html: await response.text(), moved };
     window.dispatchEvent(new MessageEvent("message", { data, origin: window.origin }));
-    timer = setTimeout(refresh, Number(response.headers.get("Refresh-Ms")));
   }
 
   async function review({ project, checkpoint, decision, feedback }) {
@@ -78,8 +79,8 @@ function acquireVsCodeApi() {
   window.addEventListener("hashchange", refresh);
   document.addEventListener("visibilitychange", refresh);
   return {
-    postMessage({ go, act, ready }) {
-      if (go) location.hash = new URLSearchParams(go);
+    postMessage({ go, replace, act, ready }) {
+      if (go) location[replace ? "replace" : "assign"](`#${new URLSearchParams(go)}`);
       if (act?.action === "review") review(act).catch(() => notify("action", "The server did not answer."));
       if (ready) connect();
     },
