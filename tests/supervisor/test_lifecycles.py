@@ -158,6 +158,8 @@ def test_any_order_of_calls_keeps_the_rules_and_takes_every_transition(shop, sto
         match words:
             case ("merge-base", *_):
                 raise GitError
+            case ("rev-parse", "--is-inside-work-tree"):
+                return "true"
             case ("rev-parse", "HEAD"):
                 return f"merge{next(commits)}"
             case ("rev-parse", "--verify", *_):
