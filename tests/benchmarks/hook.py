@@ -13,7 +13,7 @@ RUNS = 60
 def run(folder, options):
     for name, size in (("1 KB", 0), ("100 MB", 10**8)):
         home = folder / name
-        (home / "shop/.git").mkdir(parents=True)
+        (home / "shop").mkdir(parents=True)
         log = homes.long_log(home, size)
         cost(["git", "init", "--quiet", "shop"], home)
         payload = {"session_id": log.session, "hook_event_name": "Stop", "cwd": str(home / "shop")}

@@ -50,6 +50,14 @@ def test_hooks_at_once_write_one_task_at_the_root_and_git_stays_clean(shop, file
     assert (file.parent.exists(), (shop / ".git/info/exclude").read_bytes()) == (False, exclude)
 
 
+def test_the_empty_git_folder_of_a_sandbox_is_no_repository(shop, file):
+    (shop / "sub/.git").mkdir()
+    fire(shop / "sub")
+    assert (len(tasks(file)), (shop / "sub/.vscode").exists()) == (1, False)
+    run("task", "remove", cwd=shop / "sub")
+    assert not file.exists()
+
+
 def test_the_file_shows_in_git_once_it_holds_the_users_own(shop, file):
     fire(shop)
     write(file, {"tasks": [*tasks(file), {"label": "build"}]})

@@ -1,4 +1,4 @@
-"""Our home folder as plain strings, for the hook, which cannot afford to import pathlib."""
+"""Folders as plain strings, for the hook, which cannot afford to import pathlib."""
 
 import os
 
@@ -34,6 +34,12 @@ def file_name(text: str) -> str:
     data = text.encode("utf-8", "surrogatepass")
     plain = data[-_LONGEST_NAME:].translate(_PLAIN).decode().lstrip("-")
     return f"{plain}-{int.from_bytes(data) % _PRIME:x}"
+
+
+def is_checkout(folder: str | os.PathLike[str]) -> bool:
+    """An empty `.git` does not count: Codex's sandbox puts one in each folder it may write to."""
+    marker = os.path.join(folder, ".git")
+    return os.path.exists(os.path.join(marker, "HEAD")) or os.path.isfile(marker)
 
 
 def stamp(path: str) -> list[int] | None:

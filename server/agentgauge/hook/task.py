@@ -61,7 +61,7 @@ def _in_vs_code() -> bool:
 
 
 def _repository_root(folder: str) -> str | None:
-    while not os.path.exists(os.path.join(folder, ".git")):
+    while not places.is_checkout(folder):
         if (parent := os.path.dirname(folder)) == folder:
             return None
         folder = parent

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import NamedTuple
 from unicodedata import normalize
 
+from agentgauge.config.places import is_checkout
 from agentgauge.model.errors import UserError
 from agentgauge.model.session import Session
 
@@ -22,7 +23,7 @@ class Checkout(NamedTuple):
 
 def checkout_of(folder: Path) -> Checkout | None:
     """Reads git's two pointer files, since starting git for each session would be slow."""
-    for root in (folder, *folder.parents):
+    for root in filter(is_checkout, (folder, *folder.parents)):
         marker = root / ".git"
         try:
             if marker.is_dir():

@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from agentgauge.config.places import is_checkout
 from agentgauge.live.scope import checkout_of
 from agentgauge.model.errors import ConflictError, UserError
 
@@ -129,7 +130,7 @@ class Git:
         """Names the snapshot, with those of the repositories inside, whose files it lacks."""
         top, names = self.top, [tree := self.snapshot()]
         inside = {*top.submodules(tree), *top.nested()}
-        names += [Git(path).fingerprint() for path in sorted(inside) if (path / ".git").exists()]
+        names += [Git(path).fingerprint() for path in sorted(inside) if is_checkout(path)]
         return tree if len(names) == 1 else hashlib.sha256(" ".join(names).encode()).hexdigest()
 
     def submodules(self, tree: str) -> list[Path]:

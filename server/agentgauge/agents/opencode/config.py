@@ -10,7 +10,7 @@ from msgspec import Struct, field
 
 from agentgauge.agents.base import folder_from
 from agentgauge.agents.files import SideFile
-from agentgauge.config import jsonc
+from agentgauge.config import jsonc, places
 
 _NAMES = ("opencode.json", "opencode.jsonc")
 
@@ -83,7 +83,7 @@ def _project_files(project: str | None) -> Iterator[str]:
     folders: list[str] = []
     while project and os.path.isabs(project) and project not in folders:
         folders.append(project)
-        if not os.path.exists(os.path.join(project, ".git")):
+        if not places.is_checkout(project):
             project = os.path.dirname(project)
     for inner in ("", ".opencode"):
         for one in reversed(folders):
