@@ -71,11 +71,31 @@ def test_a_question_is_not_a_permission():
 
 
 def test_the_registry_tells_of_the_answer_that_no_hook_marks():
-    log = ClaudeLog().prompt().call(20_000).register(os.getpid(), "busy")
+    log = ClaudeLog().prompt().call(20_000).register(os.getpid(), "waiting")
     fire(log, "PermissionRequest")
     assert state() == ("waiting", "permission")
     log.register(os.getpid(), "busy")
     assert state() == ("working", None)
+
+
+@pytest.mark.parametrize("asker", [{}, {"agent_id": "bbbb"}], ids=["session", "subagent"])
+def test_a_hook_that_starts_after_the_answer_is_no_wait(asker):
+    log = ClaudeLog().prompt().call(20_000).register(os.getpid(), "busy")
+    ClaudeLog(subagent="bbbb").prompt().call(20_000)
+    fire(log, "PermissionRequest", **asker)
+    assert [state(row) for row in sessions().values()] == [("working", None)] * 2
+
+
+def test_a_claude_subagent_waits_while_the_registry_says_so():
+    log = ClaudeLog().prompt().call(20_000).register(os.getpid(), "waiting")
+    ClaudeLog(subagent="bbbb").prompt().call(20_000)
+    fire(log, "PermissionRequest", agent_id="bbbb")
+    assert [state(row) for row in sessions().values()] == [("waiting", "permission")] * 2
+
+
+def test_a_registry_with_no_state_leaves_the_wait_to_the_hook():
+    fire(ClaudeLog().prompt().call(20_000).register(os.getpid(), None), "PermissionRequest")
+    assert state() == ("waiting", "permission")
 
 
 def test_claudes_exact_window_holds_until_the_model_changes():

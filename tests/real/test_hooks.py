@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.real.harness.machine import update_json
+from tests.real.harness import isolation
+from tests.real.harness.machine import read_json, update_json
 from tests.real.harness.waiting import wait_for
 from tests.real.harness.watch import hook_events
 
@@ -62,6 +63,41 @@ def test_codex_works_while_an_approved_command_runs(
     watch.expect("idle")
 
 
+def test_a_command_beside_a_codex_prompt_is_no_answer(codex, machine, project, tmux, watch):
+    machine.agentgauge("install")
+    chat = codex.start_and_trust_hooks(tmux())
+    beside = "sleep 2; touch lasted; until test -e built; do sleep 0.2; done"
+    codex.script_approval_beside("Build it", "touch shipped", beside)
+    chat.send("Build it")
+    wait_for((project / "lasted").exists, chat.terminal.screen)
+    watch.expect("waiting", "permission")
+    [session] = json.loads(machine.agentgauge("status", "--all", "--json"))["sessions"]
+    assert session["state"] == "waiting"
+    # A sandbox that is killed leaves its empty folders in /tmp.
+    (project / "built").touch()
+    wait_for(lambda: not isolation.matching(lambda p: beside in p.cmdline()), "It still runs.")
+
+
+def test_claude_works_on_when_our_hook_starts_after_the_answer(claude, machine, project):
+    machine.agentgauge("install")
+    hooks = read_json(claude.settings)["hooks"]
+    [ours] = hooks["PermissionRequest"][0]["hooks"]
+    ours["command"] = f"until test -e built; do sleep 0.1; done; sleep 0.5; {ours['command']}"
+    update_json(claude.settings, {"hooks": hooks})
+    panel = claude.start_as_panel(project)
+    claude.script_approval("Build it", "touch built", "Built.", threading.Event())
+    panel.send(type="user", message={"role": "user", "content": "Build it"})
+    answer_from(panel, panel.receive(type="control_request"), behavior="allow")
+    wait_for(lambda: "PermissionRequest" in hook_events(machine), "Our hook did not run.")
+    [session] = json.loads(machine.agentgauge("status", "--all", "--json"))["sessions"]
+    assert session["state"] == "working"
+
+
+def answer_from(panel, asked, **answer):
+    response = {"subtype": "success", "request_id": asked["request_id"], "response": answer}
+    panel.send(type="control_response", response=response)
+
+
 def test_claude_waits_for_its_panel(claude, machine, project, watch):
     machine.agentgauge("install")
     panel = claude.start_as_panel(project)
@@ -72,8 +108,7 @@ def test_claude_waits_for_its_panel(claude, machine, project, watch):
         panel.send(type="user", message={"role": "user", "content": f"Write {name}"})
         asked = panel.receive(type="control_request")
         assert watch.expect("waiting", "permission")["surface"] == "panel"
-        response = {"subtype": "success", "request_id": asked["request_id"], "response": answer}
-        panel.send(type="control_response", response=response)
+        answer_from(panel, asked, **answer)
         watch.expect("working")
         hold.set()
         panel.receive(type="result")

@@ -93,6 +93,8 @@ class Presence(Struct, frozen=True, kw_only=True):
     pid: int | None = None
     # The agent's own word on the state, which beats the log.
     activity: Activity | None = None
+    # A wait that a hook reported before this moment is over.
+    unblocked_at: float | None = None
     project: str | None = None
     surface: Surface | None = None
     title: Title | None = None

@@ -136,7 +136,7 @@ def _settle_family(row: Row) -> None:
         elif child.activity.state == "unknown" and row.presence.running:
             busy = states.is_busy(row.activity)
             child.activity = (busy and child.digest.activity) or child.activity
-        elif child.activity.state == "waiting" and _has_moved_on(row, child.activity):
+        elif child.activity.state == "waiting" and _asks_nobody(row):
             child.activity = Activity(child.activity.at, "working")
         _settle_family(child)
     by_state = {child.activity.state: child.activity for child in row.children}
@@ -146,8 +146,8 @@ def _settle_family(row: Row) -> None:
         row.activity = Activity(by_state["working"].at, "working")
 
 
-def _has_moved_on(parent: Row, waiting: Activity) -> bool:
-    """Whether nobody is being asked, by the parent's surface or its agent's own later word."""
+def _asks_nobody(parent: Row) -> bool:
+    """By its agent's own word, which covers its subagents' prompts, or else by its surface."""
     if own := parent.presence.activity:
-        return own.state != "waiting" and (own.at or 0) >= (waiting.at or 0)
+        return own.state != "waiting"
     return (parent.presence.surface or parent.digest.surface) == "headless"

@@ -22,7 +22,7 @@ def decide(
         if not presence.running:
             return Activity(updated, "ended")
         told = digest.activity if digest.activity and digest.activity.state == "idle" else None
-    activity = _with_own_word(presence.activity, told, claim)
+    activity = _with_own_word(presence.activity, told)
     activity = activity or Activity(presence.opened_at or updated, "idle")
     if is_busy(activity) and not presence.running and now - updated > SILENCE:
         return Activity(updated + SILENCE, "unknown")
@@ -40,7 +40,7 @@ def _stands(claim: Activity, digest: Digest, presence: Presence, now: float) -> 
         # The hook also fires where the request is refused or reviewed with nobody asked.
         asks = (presence.surface or digest.surface) != "headless" and digest.asks_user
         # The lines of the reply that asks can reach the disk after the hook.
-        return asks and at >= (digest.unblocked_at or 0)
+        return asks and at >= max(digest.unblocked_at or 0, presence.unblocked_at or 0)
     if claim.detail == "compacting":
         return at >= (digest.unblocked_at or 0) and now - at < _LONGEST_COMPACTION
     return at >= (digest.moved_at or 0)
@@ -54,14 +54,13 @@ def _plainer(claim: Activity, logged: Activity | None) -> Activity:
     return logged if not claim.detail or logged.detail == "question" else claim
 
 
-def _with_own_word(
-    own: Activity | None, told: Activity | None, claim: Activity | None
-) -> Activity | None:
-    """The agent's own word on its state wins. The log and the hooks add what it leaves out."""
+def _with_own_word(own: Activity | None, told: Activity | None) -> Activity | None:
+    """The agent's own word on its state wins. The log and the hooks add what it leaves out.
+
+    It wins over a later hook too: one that runs in the background can start after the answer.
+    """
     if own is None or told is None:
         return own or told
     if own.state == told.state and (own.state == "idle" or told.detail == "compacting"):
         return told
-    if claim and (claim.state, own.state) == ("waiting", "working"):
-        return claim if (claim.at or 0) > (own.at or 0) else own
     return own

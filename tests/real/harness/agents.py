@@ -267,6 +267,12 @@ class Codex(Agent):
         call = _codex_reply(responses_api.freeform("exec", code), 20_000)
         self._script(prompt, call, _codex_reply(responses_api.say(answer), 24_000, hold))
 
+    def script_approval_beside(self, prompt, command, beside):
+        """Asks for one command, and a moment later starts another that needs no approval."""
+        code = _CODEX_PAIR.replace("COMMAND", json.dumps(command))
+        code = code.replace("BESIDE", json.dumps(beside))
+        self._script(prompt, _codex_reply(responses_api.freeform("exec", code), 20_000))
+
     def script_work(self, cue, *steps, tokens=20_000, answer="Done."):
         calls = [
             ("exec_command", {"cmd": step})
@@ -350,6 +356,14 @@ let run = await tools.exec_command(
   {cmd: COMMAND, sandbox_permissions: "require_escalated", justification: "May I?"});
 while (run.session_id) run = await tools.write_stdin({session_id: run.session_id, chars: ""});
 text(run.output);
+"""
+
+_CODEX_PAIR = """\
+// @exec: {"yield_time_ms": 600000}
+const asked = tools.exec_command(
+  {cmd: COMMAND, sandbox_permissions: "require_escalated", justification: "May I?"});
+await new Promise((resolve) => setTimeout(resolve, 100));
+await Promise.all([asked, tools.exec_command({cmd: BESIDE})]);
 """
 
 _CODEX_CONFIG = """\

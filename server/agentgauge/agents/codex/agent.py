@@ -30,6 +30,8 @@ from agentgauge.model.text import headline
 _VARIABLE = "CODEX_HOME"
 # Codex leaves its own instructions out of both sides of the percentage.
 _BASELINE = 12_000
+# A command that starts sooner after a request runs beside it, and needed no approval.
+_FASTEST_ANSWER = 0.3
 # It reports 95% of a model's window as usable, and compacts at 90% of the whole.
 _USABLE, _COMPACT = 95, 90
 _USUAL_WINDOW = 258_400
@@ -141,7 +143,8 @@ class Codex(Agent):
     def runs_command(self, session: str, since: float, project: str) -> bool:
         pid = self._locks.holders.get(session)
         helpers = (processes.SCRIPT_HOST,)
-        return pid is not None and pids.has_started_a_command(pid, since, project, helpers)
+        earliest = since + _FASTEST_ANSWER
+        return pid is not None and pids.has_started_a_command(pid, earliest, project, helpers)
 
     @classmethod
     def percent(cls, tokens: int, of: int) -> int:

@@ -80,9 +80,7 @@ class Gemini(Agent):
             return Presence(activity=Activity(digest.updated_at, "idle") if is_over else None)
         # A subagent's prompts are signalled as its parent's, and only its own log shows an answer.
         steps = (d.unblocked_at or 0 for d in self._digests.values() if d.parent == session)
-        latest = max(steps, default=0)
-        moved = latest > (digest.moved_at or 0)
-        return Presence(activity=Activity(latest, "working") if moved else None)
+        return Presence(unblocked_at=max(steps, default=None))
 
     def window(self, digest: Digest) -> Window:
         return Window(_GEMMA_WINDOW if "gemma-4" in (digest.model or "") else _WINDOW, "table")
