@@ -26,6 +26,8 @@ def test_killed_server_comes_back_with_the_pin_and_settings(editor, claude, proj
     old = editor.language_server()
     editor.run_command("agentgauge: Restart Server")
     wait_for(lambda: not old.is_running(), "The old server still runs.")
+    chat.turn("Add the tip", 124_000)
+    gauge.expect("Claude", "~31%")
     gauge.expect_pinned()
     expect(editor.notifications).to_have_count(0)
 
@@ -34,11 +36,11 @@ def test_killed_server_comes_back_with_the_pin_and_settings(editor, claude, proj
     picker.press("Claude", "Go to Session")
     expect(editor.notifications).to_contain_text("outside this window")
 
-    servers = set()
-    while len(servers) < 5:
-        servers.add(server := editor.language_server(besides=servers))
-        gauge.expect("Claude", "~30%")
-        server.kill()
+    for percent in range(32, 37):
+        # A figure that the last server never saw shows that its successor is up.
+        chat.turn(f"Go on to {percent}", percent * 4000)
+        gauge.expect("Claude", f"~{percent}%")
+        editor.language_server().kill()
     expect(editor.notifications.filter(has_text="keeps stopping")).to_be_visible()
 
 

@@ -61,9 +61,11 @@ class Editor:
     def decline_hooks(self):
         self.answer("Add agentgauge's hooks", "No Thanks")
 
-    def language_server(self, besides=()):
+    def language_server(self):
         def find():
-            return isolation.matching(lambda p: p.cmdline()[-1:] == ["lsp"] and p not in besides)
+            found = isolation.matching(lambda process: process.cmdline()[-1:] == ["lsp"])
+            # A child that it has only just forked has the same command line.
+            return found if len(found) == 1 else None
 
         [process] = wait_for(find, "No language server runs.")
         return process
