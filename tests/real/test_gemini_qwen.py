@@ -1,7 +1,5 @@
 """The real Gemini CLI and Qwen Code, with our hooks installed."""
 
-import json
-
 import msgspec
 import pytest
 
@@ -24,16 +22,11 @@ def client(request, machine):
     client.close()
 
 
-def rows(client):
-    said = client.machine.run(client.machine.server, "status", "--json", "--all")
-    return json.loads(said)["sessions"]
-
-
 def shows(client, *wanted):
     """Waits until the snapshot has one row for each of these."""
 
     def problems():
-        found = rows(client)
+        found = client.machine.sessions()
         if len(found) != len(wanted):
             return [f"{len(found)} rows: {found}"]
         return [
@@ -62,7 +55,7 @@ def test_a_headless_run_with_a_subagent_shows_the_served_figures(client, project
         "context.percent": {"gemini": 6, "qwen": 32}[client.program],
     }
     child = {"title": "Find the bug", "state": over, "context.tokens": 6000}
-    shows(client, parent, child | {"parent": rows(client)[0]["id"]})
+    shows(client, parent, child | {"parent": client.machine.sessions()[0]["id"]})
     spent = sorted((r.input + r.cache_read, r.cache_read, r.output) for r in product.requests())
     assert spent == sorted((step.prompt, step.cached, step.output) for step in client.api.served)
 

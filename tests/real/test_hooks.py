@@ -71,7 +71,7 @@ def test_a_command_beside_a_codex_prompt_is_no_answer(codex, machine, project, t
     chat.send("Build it")
     wait_for((project / "lasted").exists, chat.terminal.screen)
     watch.expect("waiting", "permission")
-    [session] = json.loads(machine.agentgauge("status", "--all", "--json"))["sessions"]
+    [session] = machine.sessions()
     assert session["state"] == "waiting"
     # A sandbox that is killed leaves its empty folders in /tmp.
     (project / "built").touch()
@@ -89,7 +89,7 @@ def test_claude_works_on_when_our_hook_starts_after_the_answer(claude, machine, 
     panel.send(type="user", message={"role": "user", "content": "Build it"})
     answer_from(panel, panel.receive(type="control_request"), behavior="allow")
     wait_for(lambda: "PermissionRequest" in hook_events(machine), "Our hook did not run.")
-    [session] = json.loads(machine.agentgauge("status", "--all", "--json"))["sessions"]
+    [session] = machine.sessions()
     assert session["state"] == "working"
 
 
@@ -127,7 +127,7 @@ def run_headless_past_a_request(agent, machine, project, watch, options=()):
         try:
             wait_for(lambda: "PermissionRequest" in hook_events(machine), "Nothing was asked.")
             # A second reader, started after the hook, cannot have missed it.
-            [session] = json.loads(machine.agentgauge("status", "--all", "--json"))["sessions"]
+            [session] = machine.sessions()
             assert (session["state"], session["surface"]) == ("working", "headless")
             watch.expect("working")
         finally:

@@ -32,9 +32,7 @@ def api(machine):
 
 
 def row_where(machine, condition):
-    def rows():
-        return json.loads(machine.run(machine.server, "status", "--all", "--json"))["sessions"]
-
+    rows = machine.sessions
     (row,) = wait_for(lambda: list(filter(condition, rows())), lambda: f"Saw only {rows()}")
     return row
 

@@ -65,7 +65,7 @@ def test_three_tasks_with_a_rejection_and_a_handover(
     # Only Codex lends its sandbox to the tests.
     assert [path.name for path in outside.iterdir()] == ["tests"] * (agent.program == "claude")
     assert machine.run("git", "status", "--porcelain", cwd=project) == ""
-    sessions = json.loads(machine.agentgauge("status", "--all", "--json"))["sessions"]
+    sessions = machine.sessions()
     titles = sorted(session["title"] for session in sessions)
     assert titles == [*["t1: Add the cart"] * 2, *["t2: Add the tax"] * 2, "t3: Add the total"]
 

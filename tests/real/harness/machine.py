@@ -50,6 +50,10 @@ class Machine:
     def agentgauge(self, *arguments, status=0):
         return self.run(self.server, *arguments, status=status)
 
+    def sessions(self):
+        """Every project's, as a new reader finds them."""
+        return json.loads(self.agentgauge("status", "--all", "--json"))["sessions"]
+
     def run(self, *command, cwd=None, status=0):
         done = subprocess.run(
             command,
