@@ -4,6 +4,7 @@ import asyncio
 import os
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 from watchdog.observers import Observer
@@ -11,10 +12,11 @@ from watchdog.observers import Observer
 from agentgauge.config.settings import Settings
 from agentgauge.handoff import launch
 from agentgauge.live import follower
+from agentgauge.model.path_spellings import lies_in
 from agentgauge.sessions import selection
-from agentgauge.sessions.scope import lies_in
 from agentgauge.sessions.tracker import Tracker
-from agentgauge.system import atomic_files
+from agentgauge.system import atomic_files, programs
+from tests.support import scripts
 from tests.support.logs import ClaudeLog, CodexLog
 
 # Libraries choose by the platform, so only our own imports are refused.
@@ -57,7 +59,7 @@ def test_projects_match_as_the_system_spells_them(platform, path, folder, inside
 
 async def test_a_writer_that_keeps_its_file_open_with_a_frozen_time_and_no_events(monkeypatch):
     watcher = Observer()
-    monkeypatch.setattr("agentgauge.live.watcher.Observer", lambda: watcher)
+    monkeypatch.setattr("agentgauge.live.watcher.Observer", lambda timeout: watcher)
     monkeypatch.setattr(watcher, "dispatch_events", lambda queue: queue.get(block=True))
     log, published = CodexLog().prompt().count(20_000), asyncio.Queue()
     frozen = log.path.stat().st_mtime_ns
@@ -95,7 +97,7 @@ def test_replacing_a_file_that_another_program_has_open(home, monkeypatch, refus
 
 def test_a_batch_file_gets_the_name_of_a_brief_and_not_its_text(home, monkeypatch):
     log = ClaudeLog(project=home).prompt().reply(20_000)
-    monkeypatch.setattr(launch.shutil, "which", lambda name: f"C:\\npm\\{name}.CMD")
+    monkeypatch.setattr(launch.programs, "find", lambda name: f"C:\\npm\\{name}.CMD")
     tracker = Tracker.listing(Settings())
     session = selection.by_id(tracker, log.id)
     _, prompt = launch.prepare(tracker, session, session.agent, 'a" & calc & "%PATH%\nb').command
@@ -105,3 +107,25 @@ def test_a_batch_file_gets_the_name_of_a_brief_and_not_its_text(home, monkeypatc
         False,
         True,
     )
+
+
+def test_a_program_in_the_current_folder_is_not_taken_for_one_on_path(home, tmp_path, monkeypatch):
+    scripts.saying(home / "claude", "From the repository")
+    assert programs.find("claude") is None
+    installed = scripts.saying(tmp_path / "claude", "Installed")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert programs.find("claude") == programs.find(str(tmp_path / "claude")) == str(installed)
+    said = subprocess.check_output([programs.to_start("claude")], text=True)
+    assert said == "Installed\n"
+
+
+def test_lines_that_processes_append_at_once_are_all_kept(home, spawn):
+    code = """import sys; from agentgauge.system.signal_files import append_line
+input()
+for _ in range(300): append_line("lines", sys.argv[1] * 50)"""
+    writers = [spawn([sys.executable, "-c", code, one], stdin=subprocess.PIPE) for one in "abc"]
+    for writer in writers:
+        writer.stdin.write(b"\n")
+        writer.stdin.close()
+    assert [writer.wait() for writer in writers] == [0, 0, 0]
+    assert Counter((home / "lines").read_text().split()) == {one * 50: 300 for one in "abc"}

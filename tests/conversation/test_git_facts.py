@@ -1,6 +1,6 @@
 import pytest
 
-from agentgauge.conversation.git_facts import git_facts
+from agentgauge.conversation.git_facts import GitFacts
 from agentgauge.model.actions import Edit, Shell
 from agentgauge.model.events import Facts, ToolCall, ToolResult
 
@@ -22,7 +22,10 @@ def logged(branch):
 
 
 def after(*steps):
-    return git_facts([START, *(event for step in steps for event in step)])
+    found = GitFacts()
+    for event in (START, *(event for step in steps for event in step)):
+        found.feed(event)
+    return found
 
 
 def commits(facts):

@@ -1,11 +1,10 @@
-import shutil
-
 import pytest
 
 from agentgauge.edits import shell
 from agentgauge.model.errors import UserError
-from tests.support.editing import CART, commit, edit, git, run, write
+from tests.support.editing import CART, commit, edit, git, remove_repository, run, write
 from tests.support.logs import ClaudeLog, CodexLog
+from tests.support.systems import WINDOWS
 
 
 async def test_committed_work_still_has_its_original(window, claude, shop, cart):
@@ -19,7 +18,7 @@ async def test_committed_work_still_has_its_original(window, claude, shop, cart)
         ("src/cart.py", "modified", "committed"),
     ]
     assert await window.original(claude, shop / "b.py") == ""
-    run(claude, "rm src/cart.py z.py")
+    run(claude, "rm src/cart.py z.py", {cart: None, shop / "z.py": None})
     assert (await window.changes(claude))[:-1] == [("src/cart.py", "deleted", "not committed")]
     assert await window.original(claude, cart) == CART
 
@@ -29,6 +28,28 @@ async def test_a_discarded_edit_is_no_change(window, claude, shop, cart):
     assert await window.changes(claude) == [("src/cart.py", "modified", "not committed")]
     git(shop, "checkout", ".")
     assert await window.changes(claude) == []
+
+
+async def test_line_ends_that_git_converts_are_no_change(window, claude, shop, cart):
+    git(shop, "config", "core.autocrlf", "true")
+    cart.unlink()
+    git(shop, "checkout", ".")
+    assert cart.read_bytes() == CART.replace("\n", "\r\n").encode()
+    edit(claude, cart, "price = 1", "price = 10")
+    assert await window.changes(claude) == [("src/cart.py", "modified", "not committed")]
+    commit(shop)
+    assert await window.changes(claude) == [("src/cart.py", "modified", "committed")]
+    edit(claude, cart, "price = 10", "price = 1")
+    assert await window.changes(claude) == []
+
+
+async def test_a_path_of_another_system_names_no_file_here(window, cart):
+    # Windows would take a path with no drive for one on the current drive.
+    here = cart.parent
+    folder = here.as_posix().removeprefix(here.drive) if WINDOWS else f"C:{here}"
+    log = CodexLog(project=folder).prompt()
+    edit(log, cart, "price = 1", "price = 10", spelled="cart.py")
+    assert await window.changes(log) == []
 
 
 async def test_a_patch_that_moves_a_file_and_one_that_is_rejected(window, codex, shop, cart):
@@ -59,7 +80,7 @@ async def test_subagents_that_are_no_longer_listed_count(window, shop, cart):
 
 
 async def test_with_no_repository_the_edits_are_undone(window, claude, shop, cart):
-    shutil.rmtree(shop / ".git")
+    remove_repository(shop)
     edit(claude, cart, "price = 1", "price = 10")
     edit(claude, cart, "price = 10\ntax = 2", "free = True")
     assert await window.changes(claude) == [("src/cart.py", "modified", "not in a repository")]
@@ -97,3 +118,17 @@ async def test_a_file_that_cannot_be_compared(window, claude, cart, content, err
 )
 def test_the_files_that_a_command_writes(command, paths):
     assert [one.path for one in shell.edits_by(command, "/p")] == paths
+
+
+@pytest.mark.parametrize(
+    ("command", "paths"),
+    [
+        ("rm src/a.py c:/b.py", [r"C:\p\src\a.py", r"C:\b.py"]),
+        ('cd "/d/José Smith" && rm a /c/b', [r"D:\José Smith\a", r"C:\b"]),
+        (r"cd /d D:\q && echo 1 > a", [r"D:\q\a"]),
+        (r"cp src\a.py .\lib\ 2>NUL", [r"C:\p\.\lib\a.py"]),
+        ("make >/dev/null 2>/tmp/errors; make > nul; make > $null", []),
+    ],
+)
+def test_the_files_that_a_command_writes_on_windows(command, paths):
+    assert [one.path for one in shell.edits_by(command, r"C:\p")] == paths

@@ -1,6 +1,5 @@
 """Where a test asks a new Observer, it checks what a window that is opened later would show."""
 
-import shutil
 import time
 
 import pytest
@@ -8,8 +7,19 @@ import pytest
 from agentgauge.edits.real_paths import in_stored_case
 from agentgauge.handoff.links import save_brief
 from agentgauge.sessions import brief_title
-from tests.support.editing import CART, Observer, commit, edit, git, run, write
+from tests.support.editing import (
+    CART,
+    Observer,
+    commit,
+    edit,
+    git,
+    remove_repository,
+    run,
+    tracing_program,
+    write,
+)
 from tests.support.logs import ClaudeLog, CodexLog
+from tests.support.systems import WINDOWS, not_under_wine
 
 
 def both_edit(first, second, file):
@@ -87,9 +97,11 @@ async def test_an_edit_that_did_not_happen_is_none(window, claude, codex, cart, 
 
 async def test_edits_through_the_shell_count(window, claude, codex, shop, cart):
     edit(codex, cart, "price = 1", "price = 10")
-    run(claude, "cat src/cart.py > /dev/null; cat > src/none.py <<EOF\nEOF\nfalse")
+    command = "cat src/cart.py > /dev/null; cat > src/none.py <<EOF\nEOF\nfalse"
+    run(claude, command, {shop / "src/none.py": ""}, failed=True)
     assert await window.collisions() == []
-    run(claude, "cat > src/cart.py <<'EOF'\nrewritten = 1\nEOF\nfalse")
+    command = "cat > src/cart.py <<'EOF'\nrewritten = 1\nEOF\nfalse"
+    run(claude, command, {cart: "rewritten = 1\n"}, failed=True)
     assert await window.collisions() == [(str(cart), codex.id, claude.id)]
 
 
@@ -131,14 +143,23 @@ async def test_a_successor_takes_over_the_edits_before_it(window, claude, shop, 
     assert (str(cart), third.id, claude.id) in await window.collisions()
 
 
-async def test_every_spelling_is_one_file(window, claude, shop, cart, tmp_path):
-    (link := tmp_path / "link").symlink_to(shop)
+async def test_every_spelling_is_one_file(window, claude, shop, cart):
+    below = CodexLog(project=shop / "src").prompt()
+    lowered = cart.as_posix().lower() if WINDOWS else cart
+    edit(claude, cart, "price = 1", "price = 10", spelled=lowered)
+    edit(below, cart, "tax = 2", "tax = 20", spelled="../src/./cart.py")
+    assert await window.collisions() == [(str(cart), claude.id, below.id)]
+    assert in_stored_case(str(shop / "SRC/Cart.PY")) == str(cart)
+
+
+@not_under_wine("Wine makes no symbolic links.")
+async def test_a_link_and_its_target_are_one_file(window, claude, shop, cart, tmp_path):
+    (link := tmp_path / "link").symlink_to(shop, target_is_directory=True)
     (shop / "alias.py").symlink_to(cart)
     below = CodexLog(project=link / "src").prompt()
     edit(claude, cart, "price = 1", "price = 10", spelled=shop / "alias.py")
     edit(below, cart, "tax = 2", "tax = 20", spelled="../src/./cart.py")
     assert await window.collisions() == [(str(cart), claude.id, below.id)]
-    assert in_stored_case(str(shop / "SRC/Cart.PY")) == str(cart)
 
 
 async def test_a_nested_worktree_is_separate(window, claude, codex, shop, cart):
@@ -146,7 +167,7 @@ async def test_a_nested_worktree_is_separate(window, claude, codex, shop, cart):
     edit(codex, cart, "price = 1", "price = 10")
     # The session moves there after its start, so a relative path is no longer the project's.
     claude.project = str(tree)
-    run(claude, "echo 'more = 1' >> src/cart.py")
+    run(claude, "echo 'more = 1' >> src/cart.py", {tree / "src/cart.py": CART + "more = 1\n"})
     assert await window.collisions() == []
     edit(codex, tree / "src/cart.py", "price = 1", "price = 10")
     assert await window.collisions() == [(str(tree / "src/cart.py"), claude.id, codex.id)]
@@ -156,10 +177,11 @@ async def test_a_nested_worktree_is_separate(window, claude, codex, shop, cart):
 
 @pytest.mark.parametrize("kind", ["untracked", "no commit", "ignored", "no repository"])
 async def test_a_file_that_no_commit_has(window, claude, codex, shop, kind, monkeypatch):
-    (file := shop / ":new é.py").write_text(CART)
+    # To git a colon starts a pattern, but Windows allows none in a name.
+    (file := shop / ("new é.py" if WINDOWS else ":new é.py")).write_text(CART)
     (shop / ".gitignore").write_text("*.py" if kind == "ignored" else "")
     if kind.startswith("no"):
-        shutil.rmtree(shop / ".git")
+        remove_repository(shop)
     if kind == "no commit":
         git(shop, "init")
     expected = both_edit(claude, codex, file)
@@ -170,23 +192,21 @@ async def test_a_file_that_no_commit_has(window, claude, codex, shop, kind, monk
 
 
 async def test_output_and_the_agents_own_files_are_left_out(window, claude, shop, tmp_path):
-    other = ClaudeLog("bbbb2222", shop).prompt()
+    other, output = ClaudeLog("bbbb2222", shop).prompt(), tmp_path / "test.log"
     for log in (claude, other):
         write(log, log.root / "projects/-repo/memory/MEMORY.md", f"{log.id}\n")
-        run(log, f"echo {log.id} > {tmp_path}/test.log")
+        run(log, f"echo {log.id} > {output.as_posix()}", {output: f"{log.id}\n"})
     assert await window.collisions() == await window.changes(claude) == []
 
 
 async def test_git_runs_none_of_the_repositorys_programs(window, claude, codex, shop, cart):
-    program, trace = shop.parent / "program", shop.parent / "ran"
-    program.write_text(f"#!/bin/sh\ntouch {trace}\ncat\n")
-    program.chmod(0o755)
+    program, trace = tracing_program(shop.parent)
     (shop / ".gitattributes").write_text("* filter=x diff=x\n")
     expected = both_edit(claude, codex, cart)
     write(claude, shop / "new.py", "new = 1\n")
     names = ["core.fsmonitor", "core.pager", "filter.x.clean", "filter.x.smudge", "gpg.program"]
     for name in [*names, "diff.x.textconv", "diff.x.command", "diff.external"]:
-        git(shop, "config", name, str(program))
+        git(shop, "config", name, program)
     before = {path: path.stat().st_mtime_ns for path in (shop / ".git").rglob("*")}
     assert await window.collisions() == expected
     assert len(await window.changes(claude)) == 2

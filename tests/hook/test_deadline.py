@@ -17,6 +17,7 @@ from agentgauge.system import file_locks, plain_paths, signal_files
 from tests.support import hook_jobs, product
 from tests.support.logs import ClaudeLog
 from tests.support.product import run
+from tests.support.systems import BASE_PYTHON, not_on_windows
 
 PAYLOAD = {"session_id": "abc", "hook_event_name": "UserPromptSubmit", "cwd": "/repo"}
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
@@ -83,11 +84,14 @@ def test_a_large_payload_gives_its_signal(large, before):
 def test_memory_stays_small(spawn):
     process = spawn(["agentgauge-hook", "claude"], **PIPES)
     process.stdin.write(json.dumps(PAYLOAD)[:-1].encode() + b',"a":[' + b"{}," * 20_000_000)
-    assert psutil.Process(process.pid).memory_info().rss < 40e6
+    # On Windows the hook's Python is a descendant of the launcher.
+    launcher = psutil.Process(process.pid)
+    assert max(one.memory_info().rss for one in (launcher, *launcher.children(True))) < 40e6
     process.communicate(b"{}]}")
     assert signal().items() >= PAYLOAD.items()
 
 
+@not_on_windows("a folder cannot hold a FIFO")
 @pytest.mark.usefixtures("patient")
 @pytest.mark.parametrize(
     "name",
@@ -116,7 +120,7 @@ def test_a_fifo_in_place_of_a_file(name, home, shop, monkeypatch):
 
 
 def test_a_long_c_call_is_cut_short():
-    fault = "import json\njson.dumps = lambda *_, **__: re.match('(a+)+b', 'a' * 99)"
+    fault = "import _json\n_json.make_encoder = lambda *_: re.match('(a+)+b', 'a' * 99)"
     done = with_fault(fault, PAYLOAD)
     assert (done.returncode, done.stdout, done.stderr) == (1, b"", b"")
 
@@ -138,11 +142,24 @@ def test_a_status_line_gets_input_that_comes_late(spawn):
     assert process.communicate(b'"abc"}')[0] == b'{"session_id": "abc"}'
 
 
-def test_a_status_line_that_reads_late_gets_all_of_a_large_input():
+def test_a_status_line_that_reads_late_gets_all_of_a_large_input(spawn):
     data = json.dumps(PAYLOAD | {"large": "x" * 2**21}).encode()
-    line = f"{' '.join(PIPED)} | (sleep 3; cat)"
-    assert subprocess.check_output(line, shell=True, input=data) == data
+    late = "import sys, time; time.sleep(3); sys.stdout.buffer.write(sys.stdin.buffer.read())"
+    ours = spawn(PIPED, **PIPES)
+    theirs = spawn([BASE_PYTHON, "-c", late], stdin=ours.stdout, stdout=subprocess.PIPE)
+    with ours.stdin:
+        ours.stdin.write(data)
+    assert theirs.communicate()[0] == data
     assert signal()["cwd"] == "/repo"
+
+
+@pytest.mark.usefixtures("patient")
+def test_a_status_line_that_reads_nothing_costs_no_signal(spawn):
+    process = spawn(PIPED, **PIPES)
+    process.stdout.close()
+    with process.stdin:
+        process.stdin.write(json.dumps(PAYLOAD).encode())
+    assert (process.wait(120), signal()["cwd"]) == (0, "/repo")
 
 
 @pytest.fixture
@@ -165,6 +182,7 @@ def first_answer(payload):
     return json.loads(answer)["hookSpecificOutput"]["additionalContext"]
 
 
+@not_on_windows("a folder cannot hold a FIFO")
 def test_a_brief_that_cannot_be_rewritten_in_time_is_delivered_as_armed(heir, home):
     os.mkfifo(home / ".agentgauge/config.toml")
     text = first_answer(heir)

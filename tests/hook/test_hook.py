@@ -2,8 +2,6 @@
 
 import json
 import os
-import pty
-import resource
 import subprocess
 import sys
 import time
@@ -14,6 +12,7 @@ import pytest
 
 from tests.support import product
 from tests.support.lines import status_line
+from tests.support.systems import WINDOWS, not_on_windows
 
 PAYLOAD = {"session_id": "abc", "hook_event_name": "UserPromptSubmit", "cwd": "/repo"}
 
@@ -38,7 +37,8 @@ def test_a_signal_holds_no_conversation_and_is_private(home):
         "context_window": 9000,
     }
     ours = [home / ".agentgauge", *(home / ".agentgauge").rglob("*")]
-    assert {path.stat().st_mode & 0o077 for path in ours} == {0}
+    # On Windows a file has no such mode, and the home folder keeps others out.
+    assert WINDOWS or {path.stat().st_mode & 0o077 for path in ours} == {0}
 
 
 @pytest.mark.parametrize(
@@ -70,13 +70,16 @@ def test_wrong_arguments(arguments, home):
 
 @pytest.mark.parametrize("arguments", [["claude"], ["mybot", "start"]])
 def test_a_terminal_as_stdin_is_not_read(arguments):
-    ours, theirs = pty.openpty()
+    # Windows counts the null device as a terminal.
+    ours, theirs = (os.open(os.devnull, os.O_RDWR) for _ in "ab") if WINDOWS else os.openpty()
     hook(*arguments, stdin=theirs, timeout=60)
     os.close(ours)
     os.close(theirs)
 
 
-@pytest.mark.parametrize("session", ["../x", "/etc/x", "a\0b", "\ud83d", "x" * 1000, ""])
+@pytest.mark.parametrize(
+    "session", ["../x", "/etc/x", "..\\x", "NUL", "a:b", "a\0b", "\ud83d", "x" * 1000, ""]
+)
 def test_any_session_id_stays_in_the_signals_folder(session, home):
     hook("claude", payload=PAYLOAD | {"session_id": session})
     assert [path.parent for path in home.rglob("*") if path.is_file()] == [
@@ -85,7 +88,10 @@ def test_any_session_id_stays_in_the_signals_folder(session, home):
     assert len(product.status("--all")["sessions"]) == 1
 
 
+@not_on_windows("a process cannot be given a limit on the size of files")
 def test_a_full_disk(home):
+    import resource
+
     hook(
         "claude",
         payload=PAYLOAD,
@@ -101,7 +107,8 @@ def test_a_home_that_cannot_be_written(home):
     assert product.status("--all")["sessions"] == []
 
 
-def test_hooks_at_once_lose_nothing(home):
+def test_hooks_at_once_lose_nothing(home, monkeypatch):
+    monkeypatch.setenv("AGENTGAUGE_HOOK_SECONDS", "60")
     with ThreadPoolExecutor(20) as pool:
         list(pool.map(lambda n: hook("claude", payload=PAYLOAD | {"tool_name": str(n)}), range(40)))
     assert sorted(int(signal["tool_name"]) for signal in signals(home)) == list(range(40))
@@ -124,7 +131,7 @@ def test_a_status_line_that_says_the_same_again_adds_nothing(home):
 
 def test_the_usual_path_imports_nothing_more():
     script = """
-import json, os, sys, time
+import _json, errno, faulthandler, os, sys, time
 before = set(sys.modules)
 from agentgauge.hook.main import main
 sys.argv[1:] = ["claude"]

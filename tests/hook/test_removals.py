@@ -9,6 +9,7 @@ import pytest
 from agentgauge.setup import task
 from tests.support import hook_jobs, product
 from tests.support.product import git, run
+from tests.support.systems import BASE_PYTHON
 
 BY_HAND = json.dumps({"hooks": {"Stop": [{"hooks": [{"command": "agentgauge-hook claude"}]}]}})
 
@@ -26,14 +27,15 @@ def shop(home, tmp_path, monkeypatch):
 def is_heard(folder, agent="claude", command=None, **fields):
     session = str(time.time_ns())
     payload = {"session_id": session, "hook_event_name": "Stop", "cwd": str(folder)} | fields
-    command = command or f"agentgauge-hook {agent} || true"
+    command = command or f"agentgauge-hook {agent} && exit 0"
     subprocess.run(command, shell=True, input=json.dumps(payload), text=True, check=True)
     hook_jobs.finish()
     return any(product.paths.home().glob(f"signals/*{session}*"))
 
 
 def test_the_project_stays_as_restored_until_the_next_install(shop):
-    exclude = (shop / ".git/info/exclude").read_bytes()
+    (shop / ".git/info").mkdir(exist_ok=True)
+    (shop / ".git/info/exclude").write_bytes(exclude := b"# mine\n")
     for _ in range(2):
         assert (is_heard(shop), task.file_of(shop).exists()) == (True, True)
         run("uninstall")
@@ -59,12 +61,10 @@ def test_another_folder_of_the_same_agent_keeps_its_hooks(shop, home, monkeypatc
     assert not is_heard(shop, "codex", transcript_path=str(home / ".codex/sessions/a.jsonl"))
 
 
-@pytest.mark.parametrize(
-    "place", ["home/.claude/settings.json", "shop/.claude/settings.local.json"]
-)
-def test_a_line_written_by_hand_works(shop, tmp_path, place):
+@pytest.mark.parametrize("place", [".claude/settings.json", "../shop/.claude/settings.local.json"])
+def test_a_line_written_by_hand_works(shop, home, place):
     run("uninstall")
-    (file := tmp_path / place).parent.mkdir(exist_ok=True)
+    (file := home / place).parent.mkdir(exist_ok=True)
     file.write_text(f'// {BY_HAND}\n{{"permissions": {{"allow": ["Bash(agentgauge-hook:*)"]}}}}')
     assert not is_heard(shop)
     file.write_text(BY_HAND)
@@ -73,10 +73,12 @@ def test_a_line_written_by_hand_works(shop, tmp_path, place):
 
 def test_the_users_scripts_work(shop, home):
     run("uninstall")
-    (home / "mine.sh").write_text("agentgauge-hook claude\ntrue\n")
+    (home / "mine.py").write_text(
+        "import subprocess; subprocess.run(['agentgauge-hook', 'claude'])"
+    )
     # Linux can date a process up to a second before its real start.
     time.sleep(1.1)
-    assert is_heard(shop, command="sh mine.sh")
+    assert is_heard(shop, command=f'"{BASE_PYTHON}" mine.py')
     product.hook("mybot", "start", "job-7", fork=False)
     assert "mybot:job-7" in product.sessions()
 

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -14,6 +15,7 @@ from msgspec.structs import replace
 from agentgauge.config import schemas
 from agentgauge.config.budgets import Budgets
 from agentgauge.line import template
+from agentgauge.model import path_spellings
 from agentgauge.model.errors import ConflictError, UserError
 from agentgauge.model.money import Currency, show_in
 from agentgauge.model.text import printable
@@ -80,6 +82,33 @@ class Handoff(Struct, frozen=True):
     after_compaction: bool = False
 
 
+class Pet(Struct, frozen=True):
+    enabled: bool = False
+    animate: bool = True
+    working_per_minute: float = 2
+    finished_turn: float = 30
+    waiting_per_minute: float = 1
+    resting_per_minute: float = 0.5
+    level_2_at: float = 300
+    level_3_at: float = 900
+    level_4_at: float = 2000
+
+    @property
+    def levels_at(self) -> tuple[float, float, float]:
+        return self.level_2_at, self.level_3_at, self.level_4_at
+
+
+class History(Struct, frozen=True):
+    machine: str | None = None
+    folder: str | None = None
+    export: bool = False
+    export_names: bool = True
+
+    @property
+    def folder_path(self) -> Path | None:
+        return _folder_named(self.folder) if self.folder else None
+
+
 class Supervisor(Struct, frozen=True):
     agent: str | None = None
     commands: dict[str, list[str]] = {}
@@ -116,6 +145,8 @@ class Settings(Struct, frozen=True):
     currency: Currency = Currency()
     task: Task = Task()
     handoff: Handoff = Handoff()
+    pet: Pet = Pet()
+    history: History = History()
     supervisor: Supervisor = msgspec.field(default_factory=Supervisor)
     windows: dict[str, int] = {}
     prices: dict[str, Price] = {}
@@ -128,11 +159,13 @@ class Settings(Struct, frozen=True):
         return _for_model(self.prices, [model])
 
     def folders_of(self, agent: str) -> list[Path]:
-        """Returns the extra folders to read for an agent.
+        """Returns the extra folders to read for an agent."""
+        return [_folder_named(name) for name in self.folders.get(agent, [])]
 
-        A relative path starts at agentgauge's home folder, wherever the command is run.
-        """
-        return [paths.home() / os.path.expanduser(name) for name in self.folders.get(agent, [])]
+
+def _folder_named(name: str) -> Path:
+    """A relative path starts at agentgauge's home folder, wherever the command is run."""
+    return paths.home() / path_spellings.clean(os.path.expanduser(name))
 
 
 def _for_model(table: dict[str, T], names: Iterable[str | None]) -> T | None:
@@ -176,7 +209,7 @@ def _read() -> Settings:
         # Many users have no such file, and need not wait for this import.
         import tomllib
 
-        return _checked(tomllib.loads(path.read_text("utf-8-sig"), parse_float=_number))
+        return checked(tomllib.loads(path.read_text("utf-8-sig"), parse_float=_number))
     except FileNotFoundError:
         return Settings()
     except OSError as error:
@@ -198,7 +231,7 @@ def overridden(settings: Settings, section: object) -> Settings:
             # A workspace's settings come with a repository, so they must not choose what runs.
             if isinstance(given, dict) and (keys := sorted(_FILE_ONLY & given.keys())):
                 raise UserError(f"{table}.{keys[0]} can be set only in config.toml")
-            _checked({table: given})
+            checked({table: given})
             settings = replace(settings, **{table: replace(getattr(settings, table), **given)})
     return settings
 
@@ -213,14 +246,17 @@ def _number(text: str) -> float | str:
     return text if text.endswith("nan") else float(text)
 
 
-def _checked(document: dict[str, Any]) -> Settings:
+def checked(document: dict[str, Any]) -> Settings:
+    """Returns the settings that a parsed config.toml stands for, or raises UserError."""
     if error := schemas.error_in("config", document):
         raise UserError(error)
     settings = msgspec.convert(document, Settings, strict=False)
     for agent, folders in settings.folders.items():
         if unknown := [name for name in folders if os.path.expanduser(name).startswith("~")]:
             raise UserError(f"folders.{agent}: {unknown[0]!r} names no user's home (is ~/ meant?)")
+    _check_history(settings.history)
     _check_currency(settings.currency)
+    _check_levels(settings.pet)
     settings.budgets.check_currency(settings.currency)
     try:
         template.check(settings.line.format)
@@ -232,6 +268,22 @@ def _checked(document: dict[str, Any]) -> Settings:
     if {"warn", "critical"} <= document.get("thresholds", {}).keys() and not warn <= critical:
         raise UserError(f"thresholds.warn ({warn:g}) is above thresholds.critical ({critical:g})")
     return settings
+
+
+def _check_levels(pet: Pet) -> None:
+    for level, (lower, upper) in enumerate(pairwise(pet.levels_at), 2):
+        if not lower < upper:
+            raise UserError(
+                f"pet.level_{level + 1}_at ({upper:.10g}) must be above"
+                f" pet.level_{level}_at ({lower:.10g})"
+            )
+
+
+def _check_history(history: History) -> None:
+    if history.export and not history.folder:
+        raise UserError("history.export needs history.folder, which is where the export goes")
+    if os.path.expanduser(history.folder or "").startswith("~"):
+        raise UserError(f"history.folder: {history.folder!r} names no user's home (is ~/ meant?)")
 
 
 def _check_currency(currency: Currency) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from agentgauge.conversation import git_output as output
 from agentgauge.conversation.git_commands import GitCommand, joined
+from agentgauge.model import path_spellings
 from agentgauge.model.events import masked_name
 
 _NEW_BRANCH = ("-b", "-B", "-c", "-C", "--create", "--orphan")
@@ -55,7 +56,7 @@ class Checkouts:
         around = [
             one
             for one in (self.home, *self.others.values())
-            if one.folder and f"{path}/".startswith(f"{one.folder}/")
+            if one.folder != "/" and path_spellings.lies_in(path, one.folder)
         ]
         found = max(around, key=lambda one: len(one.folder), default=None)
         # Agents keep worktrees inside the main checkout.
@@ -64,7 +65,7 @@ class Checkouts:
     def at(self, folder: str) -> Checkout:
         """Returns the checkout that git works on when it is run in this folder."""
         folder = self._without_tilde(folder)
-        if folder == self.home.folder:
+        if path_spellings.same(folder, self.home.folder):
             return self.home
         found = self.holding(folder)
         if found and found.branch:

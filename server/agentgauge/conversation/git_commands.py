@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from agentgauge.conversation.shell_commands import program_first, words_and_newlines
+from agentgauge.model import path_spellings
 
 _MENTION = re.compile(r"\b(?:git|gh|glab)(?:\.exe)?\s")
 _LONGEST_COMMAND = 2**16
@@ -73,7 +74,9 @@ def git_commands(command: str, folder: str) -> list[GitCommand]:
 @lru_cache(maxsize=1024)
 def joined(folder: str, path: str) -> str:
     """Joins paths as text, with forward slashes. The result is empty if it cannot be known."""
-    path = path.replace("\\ ", " ").replace("\\", "/")
+    path = path_spellings.from_git_bash(path.replace("\\ ", " "), folder)
+    path = path_spellings.clean(path).replace("\\", "/")
+    folder = path_spellings.clean(folder)
     if "$" in path or "`" in path or path == "-":
         return ""
     if _ABSOLUTE.match(path):

@@ -4,7 +4,6 @@ What it only looked at does not count. Give `Topic.GAUGE` with `Topic.CONVERSATI
 first has the branch that the agent itself logs. Every text in the result is masked.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -210,10 +209,3 @@ def _unfinished(commands: list[GitCommand], text: str) -> list[GitCommand]:
     committed = [one for one in commands if one.verb in _COMMITTING]
     committed = committed[: len(output.COMMITTED.findall(text))]
     return [one for one in commands if one.verb in _SLOW and one not in committed]
-
-
-def git_facts(events: Iterable[Event]) -> GitFacts:
-    facts = GitFacts()
-    for event in events:
-        facts.feed(event)
-    return facts

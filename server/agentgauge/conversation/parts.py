@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from agentgauge.conversation import shell_commands
 from agentgauge.conversation.tokens import weighted_size
+from agentgauge.model import path_spellings
 from agentgauge.model.actions import Action, Edit, Note, Read, Search, Shell
 from agentgauge.model.events import Event, Facts, Part, Prompt, Reply, ToolCall, ToolResult
 from agentgauge.model.parts import MCP_PREFIX, PartId
@@ -17,9 +18,8 @@ from agentgauge.model.parts import MCP_PREFIX, PartId
 _WEB_TOOL = re.compile(r"web|fetch", re.IGNORECASE)
 _SUBAGENT_TOOL = re.compile(r"task|(?:\w+_)?agents?|send_input", re.IGNORECASE)
 _SUBAGENT_TYPE = re.compile(r'"(?:sub)?agent_(?:type|name)": ?"([^"\\]{1,100})"')
-_SKILL_TOOLS = ("Skill", "skill", "activate_skill")
+_SKILL_TOOLS = ("Skill", "skill", "skills", "activate_skill")
 _SKILL_NAME = re.compile(r'"(?:skill|name|command)": ?"/?([^"\\]{1,100})"')
-_DRIVE = re.compile(r"[A-Za-z]:[\\/]")
 _VARIABLE = re.compile(r"\$\{?\w+\}?")
 # A skill whose folder has another name than its own is listed as `- folder (name): text`.
 _LIST_ENTRY = re.compile(r"^- (\S{1,100}?)(?: \([^)\n]{1,100}\)(?=: ))?(?:: |$)", re.MULTILINE)
@@ -108,10 +108,12 @@ def skill_list_parts(listing: str) -> list[Part]:
 @lru_cache(1024)
 def full_path(path: str, folder: str) -> str:
     """Uses no function of this system, because the log may come from another."""
-    if path.startswith(("/", "~", "$", "\\")) or _DRIVE.match(path) or not folder:
-        return path
-    if _DRIVE.match(folder):
-        return posixpath.normpath(f"{folder}/{path}".replace("\\", "/")).replace("/", "\\")
+    path = path_spellings.from_git_bash(path, folder)
+    if path.startswith(("/", "~", "$", "\\")) or path_spellings.is_of_windows(path) or not folder:
+        return path_spellings.clean(path)
+    if path_spellings.is_of_windows(folder):
+        whole = f"{path_spellings.clean(folder)}/{path}".replace("\\", "/")
+        return posixpath.normpath(whole).replace("/", "\\")
     return posixpath.normpath(f"{folder}/{path}")
 
 

@@ -5,8 +5,10 @@ Results are measured and hashed, but their text is not kept, so a long session n
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from agentgauge.conversation.calls import Purpose, meaning_of
 from agentgauge.conversation.git_facts import GitFacts
@@ -19,6 +21,7 @@ from agentgauge.model.events import (
     Facts,
     Interjection,
     Prompt,
+    PullRequestLink,
     Reply,
     Request,
     Rewind,
@@ -40,10 +43,11 @@ _LARGE_SEARCH_RESULT = 4000
 _LONGEST_TEXT = 2000
 _COMPARED_END = 1000
 _QUESTION = (Note(asks=True),)
+_USED = {Compaction, Interjection, Prompt, PullRequestLink, Reply, Request, Rewind}
+_USED |= {ToolCall, ToolResult, Unlogged}
 
 
-@dataclass(slots=True)
-class MeasuredCall:
+class MeasuredCall(Struct, gc=False):
     key: str
     turn: int
     # The user had spoken this many times when the call was made: in a prompt, in mid-turn, by
@@ -108,30 +112,35 @@ class Timeline:
         # Some logs give a request before the calls that it wrote, and some after them. Whichever
         # comes first after a prompt shows which kind this log is.
         self._is_request_first: bool | None = None
-        for self.turns, event, _, call in numbered(events):
-            self.git.feed(event)
-            match event:
-                case Request() if event.is_billed:
-                    self._add_request(event)
-                case ToolCall():
-                    self._open_call(event)
-                case ToolResult() if call:
-                    self._add_result(call, event)
-                case Reply():
-                    self._is_request_first = bool(self._is_request_first)
-                case Prompt():
-                    self._add_words(event.text)
-                    if not event.mid_turn:
-                        self._is_request_first = None
-                case Interjection():
-                    self._exchange += 1
-                case Compaction() | Rewind():
-                    self._request_positions, self._open_calls = {}, {}
-                    self.spans.append(ContextSpan(prompts=self.spans[-1].prompts))
-                case Facts(project=str(project)):
-                    self._project = self._project or project
-                case Unlogged() if event.searches:
-                    self.searches[event.key] = event
+        for self.turns, event, _, call in numbered(_used(events)):
+            self._add(event, call)
+
+    def _add(self, event: Event, answered: ToolCall | None) -> None:
+        # A `match` on the classes would take several times as long as these tests.
+        if isinstance(event, Request):
+            if event.is_billed:
+                self._add_request(event)
+            return
+        self.git.feed(event)
+        if isinstance(event, ToolCall):
+            self._open_call(event)
+        elif isinstance(event, ToolResult) and answered:
+            self._add_result(answered, event)
+        elif isinstance(event, Reply):
+            self._is_request_first = bool(self._is_request_first)
+        elif isinstance(event, Prompt):
+            self._add_words(event.text)
+            if not event.mid_turn:
+                self._is_request_first = None
+        elif isinstance(event, Interjection):
+            self._exchange += 1
+        elif isinstance(event, Compaction | Rewind):
+            self._request_positions, self._open_calls = {}, {}
+            self.spans.append(ContextSpan(prompts=self.spans[-1].prompts))
+        elif isinstance(event, Facts):
+            self._project = self._project or event.project or ""
+        elif isinstance(event, Unlogged) and event.searches:
+            self.searches[event.key] = event
 
     def _add_request(self, request: Request) -> None:
         self.requests[request.key] = request
@@ -166,7 +175,6 @@ class Timeline:
 
     def _measured(self, call: ToolCall, result: ToolResult) -> MeasuredCall:
         purpose, subject, paths = meaning_of(call, self._project)
-        edits = (action for action in call.actions if isinstance(action, Edit))
         text = result.text
         is_large_search = purpose == "search" and len(text) > _LARGE_SEARCH_RESULT
         writer, exchange = self._open_calls.pop(call.key, (0, self._exchange))
@@ -182,11 +190,7 @@ class Timeline:
                 call.actions if purpose not in ("poll", "note") and call.actions else call.arguments
             ),
             paths=paths,
-            changes=tuple(
-                (path_within(edit.path, self._project), hash(edit.old), hash(edit.new))
-                for edit in edits
-                if edit.old is not None
-            ),
+            changes=self._changes(call) if purpose == "edit" else (),
             tokens=estimated_tokens(result.size),
             argument_tokens=len(call.arguments) // CHARACTERS_PER_TOKEN,
             output_hash=_hash_of(result),
@@ -197,6 +201,20 @@ class Timeline:
             still_running=result.still_running,
             vendored=_vendored(text) if is_large_search else None,
         )
+
+    def _changes(self, call: ToolCall) -> tuple[tuple[str, int, int], ...]:
+        return tuple(
+            (path_within(edit.path, self._project), hash(edit.old), hash(edit.new))
+            for edit in call.actions
+            if isinstance(edit, Edit) and edit.old is not None
+        )
+
+
+def _used(events: Iterable[Event]) -> Iterator[Event]:
+    """Most of a log's events mean nothing here, so leaving them out at once saves time."""
+    for event in events:
+        if type(event) in _USED or (type(event) is Facts and (event.project or event.branch)):
+            yield event
 
 
 def _hash_of(result: ToolResult) -> int:

@@ -1,7 +1,6 @@
 """Keeps enough of an edit to recognise it in a file later, without keeping its text."""
 
 import heapq
-import os
 import zlib
 from collections.abc import Iterator
 from typing import Literal
@@ -9,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from agentgauge.edits import shell
+from agentgauge.edits.logged_paths import absolute
 from agentgauge.model.actions import Edit, Shell
 from agentgauge.model.events import ToolCall
 
@@ -59,15 +59,13 @@ def edits_in_call(call: ToolCall, project: str) -> Iterator[tuple[Edit, bool]]:
     folder = call.folder or project
     for action in call.actions:
         if isinstance(action, Edit):
-            path = os.path.expanduser(action.path) if action.path[:2] == "~/" else action.path
-            found = [Edit(os.path.join(folder, path), action.old, action.new)]
+            found = [Edit(absolute(action.path, folder), action.old, action.new)]
         elif isinstance(action, Shell):
-            found = list(shell.edits_by(action.command, os.path.join(folder, action.folder)))
+            found = list(shell.edits_by(action.command, absolute(action.folder, folder)))
         else:
             continue
         for edit in found:
-            # A log from another system has paths that are not absolute here.
-            if os.path.isabs(edit.path) and edit.path.isprintable():
+            if edit.path and edit.path.isprintable():
                 yield edit, isinstance(action, Shell)
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from agentgauge.model.errors import UserError
 from agentgauge.sessions.scope import Checkout
-from agentgauge.system import small_files
+from agentgauge.system import programs, short_commands, small_files
 from agentgauge.system.files import Stamp
 
 _OPTIONS = ("--no-pager", "--no-optional-locks", "-c", "core.fsmonitor=false")
@@ -132,13 +132,9 @@ def run_git(
     # An editor that git started has variables that name another repository.
     plain = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
     try:
-        done = subprocess.run(
-            ["git", "-C", root, *_OPTIONS, *arguments],
-            env=plain | _OFFLINE,
-            input=os.fsencode(given),
-            capture_output=True,
-            timeout=seconds,
-            check=False,
+        command = [programs.to_start("git"), "-C", str(root), *_OPTIONS, *arguments]
+        done = short_commands.run(
+            command, seconds, os.fsencode(given), environment=plain | _OFFLINE
         )
     except (OSError, subprocess.SubprocessError) as error:
         raise UserError(f"git cannot read {root}: {error}") from None

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import sys
 import time
 from collections.abc import AsyncIterator, Iterable
 from typing import Any, NamedTuple, TypeVar
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from msgspec.structs import replace
 
 from agentgauge.agents.log import Log
+from agentgauge.agents.parsing.jsonl import JsonlLog
 from agentgauge.edits.file_edit import FileEdit, edits_in_call, summarize
 from agentgauge.model.actions import Shell
 from agentgauge.model.events import Prompt, ToolCall, ToolResult, Topic
@@ -61,8 +63,12 @@ class EditReader:
         async with self._reading:
             if (stamp := self.log.stamp()) == self._stamp:
                 return
+            # With any reach, a compressed log skips the huge lines that a few bytes can expand to.
+            is_compressed = isinstance(self.log, JsonlLog) and self.log.compressed
+            reach = sys.maxsize if is_compressed else None
             try:
-                async for batch in in_steps(self.log.read({Topic.CONVERSATION}, self._cursor)):
+                batches = self.log.read({Topic.CONVERSATION}, self._cursor, reach)
+                async for batch in in_steps(batches):
                     if batch.restarted:
                         self.files, self._open_calls = {}, {}
                     for event in batch.events:

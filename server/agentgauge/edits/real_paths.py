@@ -7,8 +7,10 @@ from unicodedata import normalize
 
 from agentgauge.edits.family import Edits
 from agentgauge.edits.file_edit import FileEdit
-from agentgauge.sessions.scope import lies_in, project_of
-from agentgauge.system.files import entries
+from agentgauge.model.path_spellings import lies_in
+from agentgauge.sessions.scope import project_of
+from agentgauge.system import checkouts
+from agentgauge.system.files import entries, is_foreign
 
 
 class RealPaths:
@@ -22,8 +24,9 @@ class RealPaths:
         files: Edits = {}
         for path, edits in spelled:
             if path not in self._resolved:
-                real = real_path(path)
-                self._resolved[path] = real if self._is_work(real) else None
+                # A path of WSL means nothing on Windows, and the reverse.
+                real = None if is_foreign(path) else real_path(path)
+                self._resolved[path] = real if real and self._is_work(real) else None
             if known := self._resolved[path]:
                 files.setdefault(known, []).extend(edits)
         return {path: sorted(edits, key=lambda edit: edit.at) for path, edits in files.items()}
@@ -43,7 +46,7 @@ class RealPaths:
 
 
 def real_path(path: str) -> str:
-    real = os.path.realpath(path)
+    real = checkouts.real_path(path)
     # macOS ignores case as Windows does, but there `realpath` does not correct it.
     return in_stored_case(real) if sys.platform == "darwin" else real
 

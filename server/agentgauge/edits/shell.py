@@ -1,11 +1,13 @@
 """Finds the files that a shell command writes, where its text names them plainly."""
 
-import os
+import ntpath
+import posixpath
 import re
 from collections.abc import Iterator
 
 from agentgauge.agents.parsing.patches import edits_in
 from agentgauge.conversation import shell_commands
+from agentgauge.edits.logged_paths import absolute
 from agentgauge.model.actions import Edit
 
 _MAY_WRITE = re.compile(r">|<<|\b(?:g?sed|perl|tee|cp|mv|rm|python3?)\b")
@@ -42,7 +44,7 @@ def edits_by(command: str, folder: str) -> Iterator[Edit]:
         words, targets = _without_redirects(stage)
         document = documents.pop(0) if "<<" in stage and documents else None
         if words[:1] in (["cd"], ["pushd"], ["popd"]):
-            folder = _absolute(words[1], folder) if words[1:] not in ([], ["-"]) else ""
+            folder = _absolute(words[-1], folder) if words[1:] not in ([], ["-"]) else ""
         for edit in (*_redirected(words, targets, document), *_by_program(words, document)):
             if path := _absolute(edit.path, folder):
                 yield Edit(path, edit.old, edit.new)
@@ -52,9 +54,9 @@ def edits_by(command: str, folder: str) -> Iterator[Edit]:
 
 def _absolute(name: str, folder: str) -> str:
     """Returns an empty text where the path cannot be known."""
-    path = os.path.join(folder, os.path.expanduser(name) if name.startswith("~/") else name)
-    is_known = name and os.path.isabs(path) and not _COMPUTED.search(name)
-    return path if is_known and not path.startswith("/dev/") else ""
+    path = absolute(name, folder) if name and not _COMPUTED.search(name) else ""
+    is_device = path.startswith("/dev/") or path.lower().endswith("\\nul")
+    return "" if is_device else path
 
 
 def _without_documents(command: str) -> tuple[str, list[str]]:
@@ -130,8 +132,8 @@ def _by_program(words: list[str], document: str | None) -> list[Edit]:
         case "rm", _:
             return [Edit(path, None, None) for path in names]
         case "cp" | "mv", [*sources, target] if sources:
-            into_folder = len(sources) > 1 or target.endswith(("/", "."))
-            inside = [os.path.join(target, os.path.basename(path)) for path in sources]
+            into_folder = len(sources) > 1 or target.endswith(("/", "\\", "."))
+            inside = [posixpath.join(target, ntpath.basename(path)) for path in sources]
             written = [Edit(path, None, "") for path in (inside if into_folder else [target])]
             return written + [Edit(path, None, None) for path in sources if program == "mv"]
     return []

@@ -1,4 +1,4 @@
 """Implements `agentgauge-hook`, the command that the agents call.
 
-To start quickly, its usual path imports only json and modules that are built into Python.
+To start quickly, its usual path imports only modules that are written in C.
 """

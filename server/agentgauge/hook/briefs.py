@@ -1,6 +1,5 @@
 """Delivers an armed brief, or a reminder after a compaction. Usually there is neither."""
 
-import json
 import os
 import sys
 
@@ -125,6 +124,8 @@ def _deliver_reminder(session: str, event: str, deadline: Deadline) -> None:
 
 
 def _print_context(event: str, text: str) -> None:
+    import json
+
     answer = {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
     sys.stdout.buffer.write(json.dumps(answer, ensure_ascii=False).encode())
     sys.stdout.buffer.flush()

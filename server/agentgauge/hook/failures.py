@@ -15,7 +15,9 @@ def log(arguments: list[str], error: BaseException) -> None:
             os.replace(path, path + ".1")
         now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         text = f"{' '.join(arguments[:2])[:80]}: {type(error).__name__}: {str(error)[:300]}"
-        signal_files.append_line(path, f"{now} hook {ascii(text)[1:-1]}")
+        # The entry stays on one line, and a path in it stays as the user would type it.
+        text = "".join(one if one.isprintable() else ascii(one)[1:-1] for one in text)
+        signal_files.append_line(path, f"{now} hook {text}")
     except OSError:
         # With a full disk or a read-only home there is nowhere to report the error.
         return

@@ -1,7 +1,8 @@
 """Runs `agentgauge-hook AGENT [KIND [SESSION]]`.
 
 It exits 0 after any error, since 2 would discard the user's prompt. As a hook it prints nothing but
-a brief, since its output goes to the model. As the status line it prints our line.
+a brief, since its output goes to the model. As the status line it prints our line. Only around the
+user's own status line, where an exit code blocks nothing, does it use other codes.
 """
 
 import os
@@ -16,27 +17,60 @@ from agentgauge.system import plain_paths, signal_files
 KINDS = ("start", "pause", "end")
 # The hook runs as the status line either on its own, or piped into the user's own command.
 STATUS_LINE, STATUS_LINE_PIPED = "--statusline", "--statusline-through"
+# In PowerShell it starts the user's command itself. The next argument is PowerShell's folder.
+STATUS_LINE_AROUND = "--statusline-around"
 _LONGEST_DELAY = 600
 
 
 def main() -> None:
     at, arguments = time.time(), sys.argv[1:]
-    reader = payload.Reader(echo=STATUS_LINE_PIPED in arguments)
+    is_around = len(arguments) == 3 and arguments[1] == STATUS_LINE_AROUND
+    # Code 1 tells the wrapper that the user's status line has not run, so it runs that itself.
+    code = 1 if is_around else 0
     try:
         deadline = Deadline()
-        try:
-            _run(arguments, at, reader, deadline)
-        except BaseException as error:
-            _log(arguments, error, deadline)
-        if reader.has_input_left:
-            from agentgauge.hook import jobs
+        if is_around:
+            code = _run_around(arguments, at, deadline)
+        else:
+            reader = payload.Reader(echo_to=1 if STATUS_LINE_PIPED in arguments else None)
+            _run_and_log(arguments, at, reader, deadline)
+            if reader.has_input_left:
+                from agentgauge.hook import jobs
 
-            jobs.start("input", stdin=None, stdout=None)
+                jobs.start("input", stdin=None, stdout=None)
     except BaseException:
         # The system cannot start a thread or a process, which the log would need too.
         pass
     # An ordinary exit would flush files and run finalizers, which late work may still be using.
-    os._exit(0)
+    os._exit(code)
+
+
+def _run_around(arguments: list[str], at: float, deadline: Deadline) -> int:
+    """Records the signal while the user's own status line runs, and returns the exit code."""
+    from agentgauge.hook import own_status_line
+
+    try:
+        process, pipe = own_status_line.start(arguments[2])
+    except (OSError, KeyError) as error:
+        _log(arguments, error, deadline)
+        return 1
+    deadline.restart()
+    reader = payload.Reader(echo_to=pipe, echoes_to_the_end=True)
+    _run_and_log([arguments[0], STATUS_LINE_PIPED], at, reader, deadline)
+    if not reader.has_started:
+        os.close(pipe)
+    # The agent would wait for the user's command anyway.
+    deadline.cancel()
+    return own_status_line.FAILED if process.wait() else 0
+
+
+def _run_and_log(
+    arguments: list[str], at: float, reader: payload.Reader, deadline: Deadline
+) -> None:
+    try:
+        _run(arguments, at, reader, deadline)
+    except BaseException as error:
+        _log(arguments, error, deadline)
 
 
 def _run(arguments: list[str], at: float, reader: payload.Reader, deadline: Deadline) -> None:

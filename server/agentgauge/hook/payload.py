@@ -1,12 +1,11 @@
 """Reads the agent's payload from stdin, in little time and memory whatever its size."""
 
-import json
+import errno
 import os
-import re
 
 from agentgauge.agents import payloads
 from agentgauge.hook.deadline import SETTLING, WAITING, Deadline
-from agentgauge.system import small_files
+from agentgauge.system import quick_json, small_files
 
 LIMIT = 64 * 2**20
 # A payload up to this size is parsed whole. A larger one holds a long prompt or tool input, and the
@@ -18,8 +17,15 @@ _MOST_TRIES = 20
 
 
 class Reader:
-    def __init__(self, echo: bool) -> None:
-        self._echo = echo
+    def __init__(self, echo_to: int | None = None, echoes_to_the_end: bool = False) -> None:
+        """Passes the input on to the descriptor `echo_to`, if there is one, and then closes that.
+
+        With `echoes_to_the_end`, the process stays for input that comes after the deadline.
+        """
+        self._echo = echo_to is not None
+        self._output = echo_to or 1
+        self._echoes_to_the_end = echoes_to_the_end
+        self.has_started = False
         self._start, self._end, self._size = bytearray(), b"", 0
         self._is_writing = self._is_late = False
         # This is set if some input has yet to be passed on to the user's own status line.
@@ -29,12 +35,13 @@ class Reader:
         if os.isatty(0):
             raise ValueError("no payload on stdin")
         wait = deadline.start(self._receive)
+        self.has_started = True
         try:
             return wait(WAITING) or self._parse()
         except TimeoutError:
             self._is_late = True
         # A chunk that was read must be passed on before another process takes over the rest.
-        while self._echo:
+        while self._echo and not self._echoes_to_the_end:
             try:
                 wait(SETTLING)
                 break
@@ -50,7 +57,7 @@ class Reader:
 
         Returns the payload as soon as it is complete, since stdin may never close.
         """
-        while (self._echo or self._size <= LIMIT) and (chunk := os.read(0, _END)):
+        while (self._echo or self._size <= LIMIT) and (chunk := _next_chunk()):
             self._size += len(chunk)
             self._start += chunk[: _WHOLE - len(self._start)]
             self._end = (self._end + chunk)[-_END:]
@@ -59,21 +66,23 @@ class Reader:
             may_be_complete = not self._echo and self._size <= _WHOLE and _ends_an_object(chunk)
             if may_be_complete and (complete := small_files.parse_object(bytes(self._start))):
                 return complete
-            if self._is_late:
+            if self._is_late and not self._echoes_to_the_end:
                 return None
         if self._echo:
             self._echo = False
             # Closing lets the user's command start at once.
-            os.close(1)
+            os.close(self._output)
         return None
 
     def _pass_on(self, chunk: bytes) -> None:
         self._is_writing = True
         try:
             while chunk:
-                chunk = chunk[os.write(1, chunk) :]
-        except BrokenPipeError:
-            # The user's command does not read its input.
+                chunk = chunk[os.write(self._output, chunk) :]
+        except OSError as error:
+            # The user's command does not read its input. Windows reports that as EINVAL.
+            if error.errno not in (errno.EPIPE, errno.EINVAL):
+                raise
             self._echo = False
         finally:
             self._is_writing = False
@@ -82,7 +91,7 @@ class Reader:
         if self._size > LIMIT:
             raise ValueError("the payload is over the limit of 64 MiB")
         if self._size <= _WHOLE:
-            document = json.loads(self._start)
+            document = quick_json.loads(self._start)
             return document if isinstance(document, dict) else {}
         if not _ends_an_object(self._end):
             raise ValueError("the payload is cut short")
@@ -112,12 +121,23 @@ def kept_fields(payload: dict[str, object]) -> dict[str, object]:
     return kept
 
 
+def _next_chunk() -> bytes:
+    """Takes a stdin that cannot be read for an empty one, so that nobody waits for its end."""
+    try:
+        return os.read(0, _END)
+    except OSError:
+        return b""
+
+
 def _ends_an_object(data: bytes) -> bool:
     return data.rstrip().endswith(b"}")
 
 
 def _first_members(start: bytes | bytearray) -> dict[str, object]:
     """Returns the members of an object up to the one in which the text breaks off."""
+    import json
+    import re
+
     text, position, decoder = start.decode("utf-8-sig", "replace"), 0, json.JSONDecoder()
     key, members = re.compile(r'\s*[{,]\s*"([^"]*)"\s*:\s*'), {}
     while match := key.match(text, position):
@@ -133,6 +153,8 @@ def _last_members(end: bytes) -> dict[str, object]:
 
     The text from a key to the end parses only if that key belongs to the outermost object.
     """
+    import re
+
     names = "|".join((*payloads.FIELDS, *dict(payloads.INNER_FIELDS), payloads.TIME_FIELD))
     keys = list(re.finditer(f',(?=\\s*"(?:{names})")'.encode(), end))[-_MOST_TRIES:]
     tries = (small_files.parse_object(b"{" + end[key.end() :]) for key in keys)

@@ -65,5 +65,5 @@ def _caller_started_at() -> float:
         while caller and any(_PROGRAM in argument for argument in caller.cmdline()):
             caller = caller.parent()
         return caller.create_time() if caller else 0
-    except psutil.Error:
+    except (psutil.Error, OSError):
         return 0

@@ -4,6 +4,7 @@ import os
 import time
 
 from agentgauge.agents import payloads
+from agentgauge.model import path_spellings
 from agentgauge.system import plain_paths, small_files
 
 # An editor window renews its file in run/windows. One that has not for this long was killed.
@@ -13,7 +14,7 @@ _STALE_SECONDS = 90
 def provide(folder: str, agent: str, at: float) -> None:
     if os.environ.get("AGENTGAUGE_NO_TASK", "") not in ("", "0"):
         return
-    folder = os.path.realpath(folder)
+    folder = os.path.realpath(path_spellings.clean(folder))
     root = _workspace_root(folder)
     if root is None and agent not in payloads.SHARED_SERVERS and _in_vs_code():
         root = _repository_root(folder)
@@ -37,10 +38,7 @@ def _workspace_root(folder: str) -> str | None:
         ):
             folders = window.get("folders")
             roots += folders if isinstance(folders, list) else []
-    inside = os.path.normcase(os.path.join(folder, ""))
-    holding = (
-        root for root in roots if inside.startswith(os.path.normcase(os.path.join(root, "")))
-    )
+    holding = (root for root in roots if path_spellings.lies_in(folder, root))
     return max(holding, key=len, default=None)
 
 

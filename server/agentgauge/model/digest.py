@@ -1,10 +1,12 @@
 """Summarises any number of a session's events in constant space, for the gauge."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from agentgauge.model.events import (
     Activity,
+    App,
     Cached,
     Compaction,
     Event,
@@ -27,22 +29,24 @@ _OUTGROWN_FACTOR = 1.1
 _OPENING_SECONDS = 300
 _MOST_RATE_LIMITS = 16
 _MOST_OPEN_CALLS = 40
+_MOVES = (Activity, Progress, Compaction)
 
 
-@dataclass(slots=True)
-class Digest:
+class Digest(Struct):
     """Holds what a session's log says about the session now."""
 
     project: str | None = None
     parent: str | None = None
     branch: str | None = None
     surface: Surface | None = None
+    app: App | None = None
     model: str | None = None
     requested_model: str | None = None
     client_version: str | None = None
     provider: str | None = None
     window: int | None = None
     window_assumed: bool = False
+    input_limit: int | None = None
     announces_itself: bool = False
     asks_user: bool = True
     titles: dict[TitleSource, str] = field(default_factory=dict)
@@ -69,6 +73,9 @@ class Digest:
     started_at: float | None = None
     updated_at: float | None = None
     last_prompt_at: float | None = None
+    # These are the start and the end of the last turn that made a request and ended well. A queued
+    # prompt follows so soon that no reader sees the session idle.
+    finished_turn: tuple[float, float] | None = None
     # A hook's signal is out of date if the log has moved on since. These are the cut-off times for
     # a signal about the state, about a wait for the user, and about the window's size.
     moved_at: float | None = None
@@ -80,6 +87,10 @@ class Digest:
         titles = self.titles | ({from_outside.source: from_outside.text} if from_outside else {})
         return titles.get("user") or titles.get("agent") or titles.get("prompt")
 
+    def has_request_since(self, moment: float) -> bool:
+        reading = self.reading
+        return reading is not None and not reading.estimated and (reading.at or 0) >= moment
+
     def fold(self, events: Iterable[Event]) -> None:
         """Updates the summary with the next events of the log."""
         for event in events:
@@ -89,20 +100,18 @@ class Digest:
             elif isinstance(event, OpenCall):
                 self._open_call(event)
             else:
-                self._note_time(event)
+                if event.at is not None:
+                    self._note_time(event, event.at)
                 self._apply(event)
 
-    def _note_time(self, event: Event) -> None:
-        if event.at is not None:
-            self.started_at = self.started_at or event.at
-            self.updated_at = max(self.updated_at or event.at, event.at)
-            self._note_progress(event)
-
-    def _note_progress(self, event: Event) -> None:
-        if isinstance(event, Activity | Progress | Compaction):
-            self.moved_at = event.at
+    def _note_time(self, event: Event, at: float) -> None:
+        self.started_at = self.started_at or at
+        if not self.updated_at or at > self.updated_at:
+            self.updated_at = at
+        if isinstance(event, _MOVES):
+            self.moved_at = at
             if not isinstance(event, Activity) or event.state not in ("working", "waiting"):
-                self.unblocked_at = event.at
+                self.unblocked_at = at
 
     def _apply(self, event: Event) -> None:
         match event:
@@ -135,8 +144,17 @@ class Digest:
         old = self.activity
         if old is None or (old.state, old.detail) != (new.state, new.detail):
             self.activity = new
+            if new.state == "idle" and self.last_prompt_at:
+                self._end_turn(self.last_prompt_at, new)
         if new.state in ("idle", "ended"):
             self.calls = ()
+
+    def _end_turn(self, began: float, end: Activity) -> None:
+        if end.at and is_done(end) and self.has_request_since(began):
+            self.finished_turn = began, end.at
+        elif self.finished_turn and self.finished_turn[0] == began:
+            # The turn went on after what looked like its end, and then did not end well.
+            self.finished_turn = None
 
     def _apply_prompt(self, prompt: PromptSent) -> None:
         self.last_prompt_at = prompt.at or self.last_prompt_at
@@ -178,16 +196,25 @@ class Digest:
         self.project = self.project or facts.project
         self.parent = self.parent or facts.parent
         self.branch = facts.branch or self.branch
-        self.surface = facts.surface or self.surface
+        if facts.surface:
+            self.surface, self.app = facts.surface, facts.app
         self.model = facts.model or self.model
         self.requested_model = facts.requested_model or self.requested_model
         self.client_version = facts.client_version or self.client_version
         self.provider = self.provider if facts.provider is None else facts.provider
         if facts.window:
             self.window, self.window_assumed = facts.window, bool(facts.window_assumed)
+        self.input_limit = facts.input_limit or self.input_limit
         self.announces_itself = facts.announces_itself or self.announces_itself
         self.asks_user = self.asks_user if facts.asks_user is None else facts.asks_user
         now_sized_by = (self.model, self.requested_model, self.window)
+        if sized_by == now_sized_by:
+            return
         if any(old and old != new for old, new in zip(sized_by, now_sized_by, strict=True)):
             self.peak, self.peak_since_compaction, self.compacted_at = 0, 0, None
             self.resized_at = facts.at
+
+
+def is_done(activity: Activity | None) -> bool:
+    """Tells whether a turn is over, and neither failed nor was interrupted."""
+    return activity is not None and (activity.state, activity.detail) == ("idle", None)

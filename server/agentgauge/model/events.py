@@ -12,6 +12,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import force_setattr
 
+from agentgauge.model import path_spellings
 from agentgauge.model.actions import Action
 from agentgauge.model.parts import PartKind
 from agentgauge.model.secrets import masked, masked_start
@@ -20,6 +21,8 @@ from agentgauge.model.text import printable
 State = Literal["working", "waiting", "idle", "ended", "unknown"]
 StateDetail = Literal["permission", "question", "error", "interrupted", "compacting"]
 Surface = Literal["terminal", "panel", "headless"]
+# What shows a session whose surface is a panel. "vscode" is the agent's extension, also in a fork.
+App = Literal["vscode", "desktop", "jetbrains"]
 TitleSource = Literal["prompt", "agent", "user"]
 
 # A log repeats the same few names on every line.
@@ -29,7 +32,7 @@ _LONGEST_PART_NAME = 400
 
 @lru_cache(4096)
 def _safe_part_name(name: str) -> str:
-    return printable(masked_start(name, _LONGEST_PART_NAME))
+    return printable(masked_start(path_spellings.clean(name), _LONGEST_PART_NAME))
 
 
 class Topic(Enum):
@@ -47,6 +50,9 @@ class Topic(Enum):
     PARTS = auto()
     # RateLimits, and Facts for the parent. Only an agent with `logs_limits` has it.
     LIMITS = auto()
+    # CONVERSATION, and from GAUGE only Compaction and the Facts that give the project and the
+    # branch. Not every log has it, so ask for it through `Log.outline_topics`.
+    OUTLINE = auto()
 
 
 class Event(Struct, frozen=True):
@@ -62,6 +68,7 @@ class Facts(Event, frozen=True, kw_only=True):
     parent: str | None = None
     branch: str | None = None
     surface: Surface | None = None
+    app: App | None = None
     model: str | None = None
     # The model as it was asked for, which can hold options that the API's name lacks.
     requested_model: str | None = None
@@ -71,12 +78,16 @@ class Facts(Event, frozen=True, kw_only=True):
     provider: str | None = None
     window: int | None = None
     window_assumed: bool | None = None
+    # The part of the window that a request's input may take, where the log gives that apart.
+    input_limit: int | None = None
     # Whether the program that wrote the log shows from outside that it still has it open.
     announces_itself: bool | None = None
     # False where approvals go to a reviewer or are refused, and so never to the user.
     asks_user: bool | None = None
 
     def __post_init__(self) -> None:
+        if self.project:
+            force_setattr(self, "project", path_spellings.clean(self.project))
         # Users type these names, so a key can end up in one.
         for field in ("branch", "model"):
             if name := getattr(self, field):
@@ -174,6 +185,8 @@ class Request(Event, frozen=True, kw_only=True):
     # The request had to be served inside the United States, which costs more.
     us_only: bool = False
     searches: int = 0
+    # The agent's maker billed this many of its own credits, which no price list is needed for.
+    credits: float = 0
     # The reply was logged before its end, so `output` may be too low.
     unfinished: bool = False
     # Made beside the conversation, such as for a summary, so it says nothing of the context.
@@ -196,14 +209,14 @@ class Request(Event, frozen=True, kw_only=True):
 
     @property
     def is_billed(self) -> bool:
-        return bool(self.input or self.cache_read or self.cache_write or self.output)
+        return bool(self.sent or self.output or self.credits)
 
 
 class Unlogged(Event, frozen=True):
     """The sign of something that was paid for, but that has no usage in the log."""
 
     key: str
-    kind: Literal["recap", "title", "compaction", "search"]
+    kind: Literal["recap", "title", "compaction", "search", "reply", "round", "cache", "restore"]
     # This is how many requests are missing. It is -1 where another log supplies a missing one.
     count: int = 1
     model: str | None = None

@@ -106,6 +106,12 @@ def rough_money(cost_usd: float) -> str:
     return _shown.written(amount, 0 if amount >= 10 else None)
 
 
+def credits_text(amount: float) -> str:
+    """Credits are the unit of an agent's own bill, so no currency applies to them."""
+    number = "<0.01" if 0 < amount < 0.005 else f"{amount:,.2f}".removesuffix(".00")
+    return f"{number} credit" if number == "1" else f"{number} credits"
+
+
 def conversion_note() -> str:
     """Returns the words that end a sentence about costs, if they are not shown in dollars."""
     if _shown.code == "USD":

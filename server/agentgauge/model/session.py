@@ -110,6 +110,8 @@ class Spend(Wire, frozen=True, kw_only=True, omit_defaults=True):
     reasoning_tokens: int
     cost_usd: float | None
     unpriced_requests: int
+    # This is what was billed in credits. It is left out where no request states any.
+    credits: float | None = None
 
 
 class Detail(Wire, frozen=True, kw_only=True):
@@ -141,6 +143,8 @@ class Wording(Wire, frozen=True, kw_only=True):
     spoken: str
     details: tuple[Detail, ...]
     cache: TimedText | None = None
+    # This follows "As of", for an agent whose logs are written late.
+    as_of: TimedText | None = None
     # These are the largest parts of the context, the largest first. It is empty if none is known.
     largest_parts: tuple[Detail, ...] = ()
 

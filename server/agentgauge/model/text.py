@@ -2,18 +2,20 @@
 
 import re
 
+from agentgauge.model import path_spellings
 from agentgauge.model.secrets import masked, uncut_start
 
 _TITLE_LENGTH = 100
 # Control characters, bidirectional overrides, and the lone surrogates of undecodable file names.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNPRINTABLE = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 # Agents put their worktrees here, so the path alone tells the repository.
 NESTED_WORKTREE = re.compile(r"(.+?)[\\/](?:\.(?:claude|qwen|gemini)[\\/]|\.)worktrees[\\/][^\\/]+")
 
 
 def printable(text: str) -> str:
     """Replaces the characters that could steer a terminal."""
-    return _UNPRINTABLE.sub("\ufffd", text)
+    # The pattern is slow to compile, and most commands never meet a text that needs it.
+    return text if text.isprintable() else re.sub(_UNPRINTABLE, "\ufffd", text)
 
 
 def headline(text: str) -> str:
@@ -34,6 +36,9 @@ def folder_name(path: str) -> str:
 
 def path_within(path: str, project: str) -> str:
     """Gives each file one spelling: relative to the project, with forward slashes."""
+    if path_spellings.is_of_windows(path):
+        whole = path_spellings.clean(path).replace("\\", "/")
+        return path_spellings.below(path, project) or whole
     inside = project.replace("\\", "/").rstrip("/") + "/"
     plain = path.replace("\\", "/").removeprefix("./")
     return plain.removeprefix(inside) if project else plain

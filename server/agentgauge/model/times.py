@@ -44,7 +44,10 @@ def parse_when(text: str, now: float, zone: tzinfo | None = None, end: bool = Fa
     try:
         moment = datetime.fromisoformat(text.strip())
         moment += timedelta(days=1 if end and len(word) <= len("2026-12-24") else 0)
-        return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
+        # Windows knows no local time outside these years, and no log is from there.
+        zone = zone if 1970 < moment.year < 3000 else UTC
+        seconds = moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
+        return seconds if end else max(0.0, seconds)
     except (ValueError, OverflowError, OSError):
         raise ValueError(
             f"{text!r} is not a duration (90s, 15m, 2h, 7d), a date (2026-12-24) or 'all'"

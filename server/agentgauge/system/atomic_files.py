@@ -4,7 +4,7 @@ import glob
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,7 +14,7 @@ _RETRY_PAUSES = (0.01, 0.05, 0.2, 0.5)
 
 def replace(
     path: Path,
-    data: bytes,
+    data: bytes | Iterable[bytes],
     new_mode: int = 0o600,
     durable: bool = True,
     rename: Callable[[str, Path], None] | None = None,
@@ -33,7 +33,7 @@ def replace(
     )
     try:
         with open(descriptor, "wb") as file:
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes) else data)
             if durable:
                 file.flush()
                 os.fsync(descriptor)

@@ -5,7 +5,18 @@ It reads git's `.git` and `commondir` files, since starting git for each session
 
 import os
 
+from agentgauge.model import path_spellings
 from agentgauge.system.plain_paths import is_checkout
+
+
+def real_path(path: str) -> str:
+    """Follows links. Unlike `os.path.realpath`, it leaves no prefix for long paths on Windows."""
+    return path_spellings.clean(os.path.realpath(path))
+
+
+def identity(folder: str | os.PathLike[str]) -> str:
+    """Returns a text that a folder has in every spelling, and through every link."""
+    return path_spellings.key(os.path.realpath(folder))
 
 
 def checkout_of(folder: str) -> tuple[str, str] | None:
@@ -13,16 +24,16 @@ def checkout_of(folder: str) -> tuple[str, str] | None:
     for root in filter(is_checkout, _with_parents(folder)):
         marker = os.path.join(root, ".git")
         if os.path.isdir(marker):
-            return root, os.path.realpath(marker)
+            return root, real_path(marker)
         try:
             own = os.path.join(root, _text_of(marker).removeprefix("gitdir:").strip())
         except (OSError, ValueError):
             continue
         try:
             shared = os.path.join(own, _text_of(os.path.join(own, "commondir")).strip())
-            return root, os.path.realpath(shared)
+            return root, real_path(shared)
         except (OSError, ValueError):
-            return root, os.path.realpath(own)
+            return root, real_path(own)
     return None
 
 
@@ -31,16 +42,20 @@ def project_of(folder: str) -> str:
 
     A repository at the home folder does not count as a project.
     """
-    folder = os.path.realpath(folder)
+    folder = real_path(folder)
     checkout = checkout_of(folder)
-    if checkout and checkout[0] != os.path.realpath(os.path.expanduser("~")):
+    if checkout and not is_home(checkout[0]):
         return checkout[0]
     return folder
 
 
+def is_home(folder: str) -> bool:
+    return identity(folder) == identity(os.path.expanduser("~"))
+
+
 def comparable_paths(folder: str) -> list[str]:
     """Returns a folder's real path, and a second path that is the same in every worktree."""
-    real = os.path.realpath(folder)
+    real = real_path(folder)
     if (checkout := checkout_of(real)) is None:
         return [real]
     root, repository = checkout

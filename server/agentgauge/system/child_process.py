@@ -12,6 +12,7 @@ import msgspec
 
 import agentgauge
 from agentgauge.model.errors import UserError
+from agentgauge.system import windows_streams
 from agentgauge.system.files import Stamp
 from agentgauge.system.sqlite import RESTART
 
@@ -55,7 +56,9 @@ async def _run(module: str, arguments: Sequence[str], stdin: bytes) -> bytes:
 
 def serve(work: Callable[..., object]) -> None:
     """Runs `work` as the child process, at a low priority, and prints its result as JSON."""
-    if hasattr(os, "nice"):
+    if sys.platform == "win32":
+        windows_streams.prepare()
+    else:
         os.nice(5)
     try:
         sys.stdout.buffer.write(msgspec.json.encode(work(*sys.argv[1:])))

@@ -9,6 +9,7 @@ def start(
     *arguments: str,
     stdin: int | None = subprocess.DEVNULL,
     stdout: int | None = subprocess.DEVNULL,
+    folder: str | None = None,
 ) -> "subprocess.Popen[bytes]":
     """By default it gets none of our pipes, or whoever reads them would wait for it."""
     flags = 0
@@ -20,6 +21,7 @@ def start(
         stdin=stdin,
         stdout=stdout,
         stderr=subprocess.DEVNULL,
+        cwd=folder,
         start_new_session=True,
         creationflags=flags,
     )

@@ -1,6 +1,5 @@
 """Lists and reads files in an agent's folder, any part of which may be missing or unreadable."""
 
-import logging
 import os
 import stat
 import sys
@@ -8,9 +7,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Generic, NamedTuple, TypeVar
 
+from agentgauge.system import info_log
+
 T = TypeVar("T")
 _SIZE_LIMIT = 32 * 2**20
-logger = logging.getLogger(__name__)
 
 
 class Stamp(NamedTuple):
@@ -44,7 +44,7 @@ def entries(folder: str | Path) -> list[os.DirEntry[str]]:
             return list(listing)
     except OSError as error:
         if not isinstance(error, FileNotFoundError):
-            logger.info("Cannot list %s: %s", folder, error.strerror)
+            info_log.info(__name__, "Cannot list %s: %s", folder, error.strerror)
         return []
 
 
@@ -102,5 +102,5 @@ class SideFile(Generic[T]):
             self.value = None if text is None else self._parse(text)
         except (OSError, ValueError, RecursionError) as error:
             # The file may be half written, so the last good value is kept.
-            logger.info("Cannot read %s: %s", self._path, error)
+            info_log.info(__name__, "Cannot read %s: %s", self._path, error)
         return self.value != old

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
+from agentgauge.model.path_spellings import is_of_windows
 from agentgauge.system import plain_paths
 
 _PACKAGE = Path(__file__).parent.parent
@@ -29,6 +30,12 @@ def shown(path: Path) -> str:
     """Formats a path as users write it, with `~` for their home folder."""
     user = Path.home()
     return str("~" / path.relative_to(user)) if path.is_relative_to(user) else str(path)
+
+
+def shown_from_log(start: str, *names: str) -> str:
+    """Is like `shown`, but a path of WSL keeps its separators on Windows, and the reverse."""
+    path = (PureWindowsPath if is_of_windows(start) else PurePosixPath)(start, *names)
+    return shown(Path(path)) if is_of_windows(start) == (os.name == "nt") else str(path)
 
 
 def search_index() -> Path:

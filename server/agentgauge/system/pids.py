@@ -3,16 +3,21 @@
 psutil is slow to import, and a command needs it only while an agent is running.
 """
 
-import os
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
+from agentgauge.model import path_spellings
+from agentgauge.system.checkouts import real_path
+
 if TYPE_CHECKING:
     import psutil
 
+# Where case is ignored, only its ending tells `GEMINI.md` in an editor from the agent's script.
+_CODE_ENDINGS = ("", ".exe", ".cmd", ".ps1", ".js", ".mjs", ".cjs", ".ts", ".py", ".sh")
 # Clocks get adjusted, so a process may seem to have started this many seconds after its pid was
 # recorded.
 CLOCK_SLACK = 60
@@ -30,7 +35,8 @@ def is_alive(pid: int, noted_at: float | None) -> bool | None:
     try:
         process = psutil.Process(pid)
         reused = noted_at is not None and process.create_time() > noted_at + CLOCK_SLACK
-        return not reused and process.status() != psutil.STATUS_ZOMBIE
+        # Windows has no zombies, and psutil would list every process there to give a status.
+        return not reused and (sys.platform == "win32" or process.status() != psutil.STATUS_ZOMBIE)
     except (PermissionError, psutil.AccessDenied):
         return None
     except (OSError, ValueError, OverflowError, psutil.NoSuchProcess):
@@ -38,12 +44,15 @@ def is_alive(pid: int, noted_at: float | None) -> bool | None:
 
 
 def lineage(pid: int) -> set[int]:
-    """Returns the pids of a process and its ancestors, or none if it is gone."""
+    """Returns the pids of a process and its ancestors, or none if it is gone.
+
+    On Windows, each step lists every process.
+    """
     import psutil
 
     try:
         return {pid, *(parent.pid for parent in psutil.Process(pid).parents())}
-    except (psutil.Error, ValueError):
+    except (psutil.Error, OSError, ValueError):
         return set()
 
 
@@ -57,6 +66,16 @@ def environment_of(pid: int) -> dict[str, str]:
         return {}
 
 
+def arguments_of(pid: int) -> list[str]:
+    """Returns a process's command line, or none if we may not look."""
+    import psutil
+
+    try:
+        return psutil.Process(pid).cmdline()
+    except (psutil.Error, OSError, ValueError):
+        return []
+
+
 def running_in(program: str, project: str) -> list[int]:
     """Finds the processes that run a program in a folder, for an agent that records no pid.
 
@@ -64,13 +83,12 @@ def running_in(program: str, project: str) -> list[int]:
     """
     import psutil
 
-    found = []
-    for process in psutil.process_iter():
-        with suppress(psutil.Error, ValueError):
+    found, folder = [], real_path(project)
+    for process in every_process():
+        with suppress(psutil.Error, OSError, ValueError):
             # An interpreter's own options can come before the program.
             words = [word for word in process.cmdline() if not word.startswith("-")]
-            runs = any(PurePath(word).stem == program for word in words[:2])
-            if runs and process.cwd() == os.path.realpath(project):
+            if runs(words, program) and works_in(process, folder):
                 found.append(process.pid)
     return found
 
@@ -81,21 +99,49 @@ def has_started_a_command(
     """Tells whether the agent has started a command in the project after `since`.
 
     No hook or log line records that the user approved a command, but it shows as a new child
-    process.
+    process. Finding the children looks at every process, so this is slow.
     """
     import psutil
 
-    folder = os.path.join(os.path.realpath(project), "")
-    with suppress(psutil.Error, ValueError):
+    folder = real_path(project)
+    with suppress(psutil.Error, OSError, ValueError):
         for child in psutil.Process(pid).children():
-            with suppress(psutil.Error):
+            with suppress(psutil.Error, OSError):
                 if (
                     since < start_of(child) < time.time() - _LASTING_SECONDS
-                    and not child.name().startswith(helpers)
-                    and os.path.join(child.cwd(), "").startswith(folder)
+                    and not name_of(child).startswith(helpers)
+                    and path_spellings.lies_in(real_path(child.cwd()), folder)
                 ):
                     return True
     return False
+
+
+def every_process() -> Iterator["psutil.Process"]:
+    """Unlike `psutil.process_iter`, this shares no objects between threads and keeps none."""
+    import psutil
+
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError):
+            yield psutil.Process(pid)
+
+
+def name_of(process: "psutil.Process") -> str:
+    try:
+        return process.name()
+    except OSError:
+        # psutil passes on the errors of Windows that it does not know, and Wine has no such call.
+        return PurePath(next(iter(process.cmdline()), "")).name
+
+
+def runs(arguments: list[str], program: str) -> bool:
+    """Tells whether a command line runs a program, directly or by an interpreter."""
+    files = (file for file in map(PurePath, arguments[:2]) if file.suffix.lower() in _CODE_ENDINGS)
+    return any(path_spellings.same(file.stem, program) for file in files)
+
+
+def works_in(process: "psutil.Process", real_folder: str) -> bool:
+    # Windows gives a process's folder as it was typed, with its short names and links.
+    return path_spellings.same(real_path(process.cwd()), real_folder)
 
 
 def start_of(process: "psutil.Process") -> float:

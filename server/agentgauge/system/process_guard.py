@@ -26,7 +26,7 @@ import psutil
 from msgspec import Struct
 
 from agentgauge.model.errors import ConflictError
-from agentgauge.system import atomic_files, json_files, named_locks, plain_paths
+from agentgauge.system import atomic_files, json_files, named_locks, plain_paths, windows_streams
 
 _RECORD_SECONDS, _GRACE_SECONDS, _LOCK_SECONDS = 1.0, 3.0, 30.0
 _PR_SET_CHILD_SUBREAPER = 36
@@ -79,12 +79,13 @@ def guarded(
     assert guard.stdin
     request = {"name": name, "command": command, "folder": str(folder), "input": text}
     try:
-        with suppress(BrokenPipeError):
+        # Writing fails if the guard has died, and its exit code then tells.
+        with suppress(OSError):
             guard.stdin.write(_line(request | {"environment": dict(environment)}))
             guard.stdin.flush()
         yield guard
     finally:
-        with suppress(BrokenPipeError):
+        with suppress(OSError):
             guard.stdin.close()
         guard.wait()
         stop_leftovers(name)
@@ -221,6 +222,8 @@ def _run_command(request: GuardedCommand, file: Path, stop: threading.Event) -> 
 
 
 def main() -> int:
+    if sys.platform == "win32":
+        windows_streams.prepare()
     request, stop = GuardedCommand(**json.loads(sys.stdin.buffer.readline())), threading.Event()
 
     def wait_for_closed_pipe() -> None:

@@ -1,13 +1,13 @@
 """Appends the hook's signals to a file for each session.
 
-Each line is a single write, so no lock is needed.
+Each line is a single write, so that a reader needs no lock.
 """
 
-import json
 import os
+import sys
 import time
 
-from agentgauge.system import plain_paths, small_files
+from agentgauge.system import plain_paths, quick_json, small_files
 
 VERSION = 1
 _KEPT_SECONDS = 14 * 86_400
@@ -25,7 +25,7 @@ def file_of(session: str) -> str:
 
 def append(agent: str, signal: dict[str, object], at: float, unless_repeated: bool) -> None:
     path = file_of(f"{agent}:{signal['session_id']}")
-    fields = json.dumps({"agent": agent, **signal}, separators=(",", ":"))[1:]
+    fields = quick_json.dumps({"agent": agent, **signal})[1:]
     stamp = plain_paths.stamp(path)
     if stamp is None:
         plain_paths.make_folder(plain_paths.SIGNALS)
@@ -39,9 +39,39 @@ def append(agent: str, signal: dict[str, object], at: float, unless_repeated: bo
 def append_line(path: str, line: str) -> None:
     descriptor = small_files.opener(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
     try:
-        os.write(descriptor, line.encode() + b"\n")
+        _write_at_end(descriptor, line.encode() + b"\n")
     finally:
         os.close(descriptor)
+
+
+if sys.platform == "win32":
+    import msvcrt
+
+    # A lock keeps readers out of its bytes, so it is on one that no file reaches.
+    _LOCKED_BYTE = 2**40
+    _LOCKING_SECONDS = 0.5
+
+    def _write_at_end(descriptor: int, data: bytes) -> None:
+        """Windows appends by seeking and then writing, so two writers must take turns."""
+        until = time.monotonic() + _LOCKING_SECONDS
+        while not (is_locked := _lock(descriptor, msvcrt.LK_NBLCK)) and time.monotonic() < until:
+            time.sleep(0.001)
+        try:
+            os.write(descriptor, data)
+        finally:
+            if is_locked:
+                _lock(descriptor, msvcrt.LK_UNLCK)
+
+    def _lock(descriptor: int, how: int) -> bool:
+        os.lseek(descriptor, _LOCKED_BYTE, os.SEEK_SET)
+        try:
+            msvcrt.locking(descriptor, how, 1)
+        except OSError:
+            return False
+        return True
+
+else:
+    _write_at_end = os.write
 
 
 def _ends_with(path: str, text: str) -> bool:

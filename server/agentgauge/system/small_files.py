@@ -1,8 +1,9 @@
 """Opens files for the hook, which must never wait for one or fill its memory with one."""
 
-import json
 import os
 import stat
+
+from agentgauge.system import quick_json
 
 _LIMIT = 2**20
 # Opening a FIFO would otherwise wait until somebody opens its other end.
@@ -30,7 +31,7 @@ def read(path: str, limit: int = _LIMIT) -> bytes:
 def parse_object(data: bytes) -> dict[str, object]:
     """Returns an empty object for anything that is not a JSON object."""
     try:
-        document = json.loads(data)
+        document = quick_json.loads(data) if data else None
     except (ValueError, RecursionError):
         return {}
     return document if isinstance(document, dict) else {}

@@ -59,7 +59,8 @@ class Database(NamedTuple):
             if code == sqlite3.SQLITE_BUSY:
                 raise UnavailableError(
                     f"Another program keeps {self.path} locked",
-                    fix="If you suspended an agentgauge command, resume or end it.",
+                    fix="If an agentgauge command is running, try again when it has finished."
+                    " If you suspended one, resume or end it.",
                 ) from None
             # On a full disk, SQLite reports only an I/O error when it cannot open its journal.
             hint = " The disk may be full." if code == sqlite3.SQLITE_IOERR else ""
@@ -116,6 +117,21 @@ def _switch_to_wal(connection: sqlite3.Connection) -> None:
             if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
         time.sleep(0.01)
+
+
+def has_other_writer(connection: sqlite3.Connection) -> bool:
+    """Tells, without waiting, whether a write would have to wait."""
+    (milliseconds,) = connection.execute("PRAGMA busy_timeout").fetchone()
+    connection.execute("PRAGMA busy_timeout = 0")
+    try:
+        with transaction(connection):
+            return False
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+            raise
+        return True
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {milliseconds:d}")
 
 
 @contextmanager

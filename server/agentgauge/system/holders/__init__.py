@@ -1,0 +1,1 @@
+"""Asks the system which processes have a file open or locked, without disturbing them."""
