@@ -5,14 +5,16 @@ import time
 import pytest
 
 from agentgauge.agents.claude.agent import Claude
+from agentgauge.agents.claude.settings import _MANAGED
 from agentgauge.model.digest import Digest
+from agentgauge.system.files import system_folder
 from tests.support.logs import ClaudeLog
 from tests.support.product import figures, state
 
 
 @pytest.fixture(autouse=True)
-def managed(tmp_path):
-    folder = tmp_path / "etc/claude-code"
+def managed(home):
+    folder = system_folder(*_MANAGED)
     (folder / "managed-settings.d").mkdir(parents=True)
     return folder
 

@@ -1,6 +1,5 @@
 """Which terminal has which thread, where one server holds them all. This process is the server."""
 
-import fcntl
 import os
 import sqlite3
 import time
@@ -12,7 +11,7 @@ import pytest
 from agentgauge.agents.codex.running import clients, processes
 from agentgauge.live.windows import Announcer, Window
 from agentgauge.system import pids
-from tests.support import product
+from tests.support import product, systems
 from tests.support.logs import CodexLog, thread_id
 
 
@@ -23,17 +22,19 @@ class Machine:
 
     def client(self, age, *arguments):
         process = self._spawn()
-        self.clients.append(processes.Client(process.pid, time.time() - age, "/repo", [*arguments]))
+        self.clients.append(
+            processes.Client(process.pid, time.time() - age, systems.REPO, [*arguments])
+        )
         return process
 
     def open(self, number, age, tokens=None):
         """With no tokens the thread has had no prompt, and so has no log."""
-        log = CodexLog(number, age=age, timestamp=None)
+        log = CodexLog(number, systems.REPO, age=age, timestamp=None)
         if tokens:
             log.turn(tokens)
         else:
             log.path.unlink()
-        fcntl.flock(self._stack.enter_context(log.lock.open()), fcntl.LOCK_EX)
+        systems.lock(self._stack.enter_context(log.lock.open()))
         marker = log.root / "tui-thread-reference-capabilities" / log.thread
         marker.parent.mkdir(exist_ok=True)
         marker.touch()
@@ -179,4 +180,6 @@ def test_a_side_chat_does_not_end_the_thread_that_it_stands_beside(machine, pair
     ],
 )
 def test_a_client_works_in_the_folder_that_it_was_told(arguments, folder):
-    assert processes.working_folder("/a/b", ["codex", *arguments]) == folder
+    assert processes.working_folder(
+        os.path.normpath("/a/b"), ["codex", *arguments]
+    ) == os.path.normpath(folder)

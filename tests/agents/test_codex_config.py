@@ -5,6 +5,7 @@ import pytest
 from agentgauge.agents.codex import config
 from tests.support.logs import CodexLog
 from tests.support.product import figures, git
+from tests.support.systems import WINDOWS
 
 USUAL = 244_800
 
@@ -15,7 +16,7 @@ def limit(tokens):
 
 def write(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
+    path.write_text(text, "utf-8")
 
 
 def trusting(folder, level="trusted"):
@@ -32,13 +33,14 @@ def shop(tmp_path):
 def test_each_layer_beats_the_ones_before_it(shop, home):
     CodexLog(project=shop / "api").turn(95_000)
     user, trust = home / ".codex/config.toml", trusting(shop)
+    system = shop.parent / ("ProgramData/OpenAI/Codex" if WINDOWS else "etc/codex")
     layers = [
-        (shop.parent / "etc/codex/config.toml", limit(160_000)),
+        (system / "config.toml", limit(160_000)),
         (user, limit(150_000) + trust),
         (user, f"profile = 'a'\n{limit(150_000)}{trust}[profiles.a]\n{limit(140_000)}"),
         (shop / ".codex/config.toml", limit(130_000)),
         (shop / "api/.codex/config.toml", limit(120_000)),
-        (shop.parent / "etc/codex/managed_config.toml", limit(110_000)),
+        (system / "managed_config.toml", limit(110_000)),
     ]
     for (path, text), wanted in zip(layers, range(160_000, 100_000, -10_000), strict=True):
         write(path, text)

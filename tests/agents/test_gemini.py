@@ -3,7 +3,6 @@
 import hashlib
 import itertools
 import json
-import sys
 import time
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from agentgauge.system import pids
 from tests.support import product, recordings
 from tests.support.logs import LogFile
 from tests.support.product import figures, fire, only, state
+from tests.support.systems import BASE_PYTHON, REPO
 
 _numbers = itertools.count(1)
 
@@ -154,9 +154,10 @@ def test_a_question_is_not_a_permission():
 
 def test_an_approved_command_ends_the_wait(home, spawn, monkeypatch):
     monkeypatch.setattr(pids, "_LASTING_SECONDS", -60)
-    (home / "gemini").write_text("import subprocess\nsubprocess.run(['cat'])")
+    echo = "[sys.executable, '-c', 'print(input(), flush=True); input()']"
+    (home / "gemini").write_text(f"import subprocess, sys\nsubprocess.run({echo})")
     pipes = {"stdin": -1, "stdout": -1}
-    client = spawn([sys.executable, "-u", home / "gemini"], cwd=home, **pipes)
+    client = spawn([BASE_PYTHON, "-u", home / "gemini"], cwd=home, **pipes)
     client.stdin.write(b"\n")
     client.stdin.flush()
     client.stdout.readline()
@@ -292,10 +293,13 @@ def test_a_compaction_in_one_line_counts_once():
     assert figures("tokens", "estimated") == (15_000, False)
 
 
+OLD_SHOP = Path(REPO).with_name("old") / "shop"
+
+
 def old_session(home, *sizes, folder=None):
-    folder = folder or hashlib.sha256(b"/old/shop").hexdigest()
+    folder = folder or hashlib.sha256(str(OLD_SHOP).encode()).hexdigest()
     output = {"functionResponse": {"name": "read_file", "response": {"output": "total = 0"}}}
-    call = {"name": "read_file", "args": {"absolute_path": "/old/shop/src/cart.py"}}
+    call = {"name": "read_file", "args": {"absolute_path": str(OLD_SHOP / "src/cart.py")}}
     typed = "Fix @cart.py\n--- Content from referenced files ---\nAttached."
     messages = [{"type": "user", "content": typed}]
     for size in sizes:
@@ -312,10 +316,10 @@ def old_session(home, *sizes, folder=None):
 def test_a_single_document_gives_the_gauge_the_spend_and_the_talk(home):
     old_session(home, 11_000, 12_000)
     row = only()
-    assert (row["title"], row["project"]) == ("Fix @cart.py", "/old/shop")
+    assert (row["title"], row["project"]) == ("Fix @cart.py", str(OLD_SHOP))
     assert (figures("tokens"), [r.input for r in product.requests()]) == ((12_000,), [11e3, 12e3])
     calls = product.events(Topic.CONVERSATION, ToolCall)
-    assert [call.actions for call in calls] == [(Read("/old/shop/src/cart.py", ""),)] * 2
+    assert [call.actions for call in calls] == [(Read(str(OLD_SHOP / "src/cart.py"), ""),)] * 2
     brief = product.run("handoff", "aaaa1111", "--print").stdout
     assert ("Fix @cart.py" in brief, "Attached" in brief) == (True, False)
 
@@ -331,7 +335,7 @@ def test_a_document_and_its_resumed_copy_count_once(home):
 
 
 def test_a_document_that_is_half_written(home, monkeypatch):
-    monkeypatch.setattr("agentgauge.agents.gemini.document._WRITING_SECONDS", 600)
+    monkeypatch.setattr("agentgauge.agents.parsing.json_documents._WRITING_SECONDS", 600)
     path, _ = old_session(home, 11_000, 12_000)
     whole, follower = path.read_text(), Follower(list, pytest.fail, since=lambda _: 0)
     for length in (len(whole), 0, 30, whole.index("12000")):

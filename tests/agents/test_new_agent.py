@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import product
+from tests.support.systems import not_under_wine
 
 ROOT = Path(__file__).parents[2]
 REGISTRY_LINE = '    resolve_name("agentgauge.agents.tiny.agent:Tiny"),\n'
@@ -94,6 +95,7 @@ def write_log(file, tokens):
     file.write_text(json.dumps(line) + "\n")
 
 
+@not_under_wine("Its Python takes our modules from a bundle, and not from the copy.")
 def test_a_new_agent_shows_in_status_and_usage_and_can_be_configured(project, home):
     # `make format` runs this.
     run_in(project, sys.executable, "-m", "tests.support.schemas")
@@ -111,6 +113,7 @@ def test_a_new_agent_shows_in_status_and_usage_and_can_be_configured(project, ho
     assert json.loads(usage.stdout)["total"]["inputTokens"] == 42_000
 
 
+@not_under_wine("The linters are not installed there.")
 def test_the_import_contract_covers_a_new_agent(project):
     (project / "server/agentgauge/live/leak.py").write_text("import agentgauge.agents.tiny.agent\n")
     report = run_in(project, "lint-imports", "--no-cache", code=1).stdout

@@ -9,7 +9,9 @@ from agentgauge.config.settings import Settings
 from agentgauge.model.events import Topic
 from tests.support import recordings
 
-NAMES = [name for name in recordings.NAMES if name.startswith(("gemini/", "qwen/", "qoder/"))]
+NAMES = [
+    name for name in recordings.NAMES if name.startswith(("gemini/", "qwen/", "qoder/", "pi/"))
+]
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -15,6 +15,7 @@ from agentgauge.model.events import Prompt, Rewind, ToolCall, ToolResult, Topic
 from tests.support import product, recordings
 from tests.support.logs import LogFile
 from tests.support.product import figures, fire, only, state
+from tests.support.systems import REPO
 
 _numbers = itertools.count(1)
 
@@ -55,7 +56,7 @@ class Transcript(LogFile):
     def register(self, pid, **fields):
         runtime = {"pid": pid, "hostname": socket.gethostname(), "started_at": time.time()}
         path = self.path.with_suffix(".runtime.json")
-        path.write_text(json.dumps(runtime | {"work_dir": self.project} | fields))
+        path.write_text(json.dumps(runtime | {"work_dir": REPO} | fields))
         return path
 
 

@@ -1,7 +1,7 @@
 """States that only the log shows, and sessions that run where we cannot see them."""
 
-import fcntl
 import os
+import sys
 import time
 
 import pytest
@@ -9,7 +9,7 @@ import pytest
 from agentgauge.agents.codex.running import locks
 from agentgauge.live.follower import Follower
 from agentgauge.sessions import rows
-from tests.support import product
+from tests.support import product, systems
 from tests.support.logs import ClaudeLog, CodexLog
 from tests.support.product import only, state
 
@@ -50,14 +50,16 @@ def test_a_command_that_the_client_answers_itself_starts_no_turn():
 
 @pytest.mark.parametrize("system", ["linux:another-machine:{}", "darwin:studio", "win32:{}"])
 def test_another_host_that_shares_the_folder(system):
-    domain = system.format(os.readlink("/proc/self/ns/pid"))
-    ClaudeLog().prompt().register(2**22 + 7, "busy", pidDomain=domain)
+    if system.startswith(sys.platform) and sys.platform != "linux":
+        pytest.skip("Only on Linux does the entry tell one machine from another.")
+    domain = system.format(os.readlink("/proc/self/ns/pid") if sys.platform == "linux" else "")
+    ClaudeLog(project=systems.REPO).prompt().register(2**22 + 7, "busy", pidDomain=domain)
     assert (state(), only()["pid"]) == (("working", None), None)
 
 
 def test_a_log_that_goes_on_with_no_process_in_sight_is_believed(monkeypatch):
     monkeypatch.setattr(rows, "_EXIT_SECONDS", 0.01)
-    claude, codex = ClaudeLog().prompt(), CodexLog().prompt()
+    claude, codex = ClaudeLog().prompt(), CodexLog(project=systems.REPO).prompt()
     (claude.root / "sessions").mkdir()
     codex.lock.touch()
     follower = Follower(list, pytest.fail)
@@ -102,12 +104,13 @@ def test_each_allowance_is_kept_under_its_id():
     assert found == [("codex", None, 96), ("codex_fox", "Spark", 0)]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has that list.")
 def test_a_lock_that_one_reading_of_the_kernels_list_skips_is_still_held(monkeypatch):
     log, readings, read = CodexLog().prompt(), [{}], locks._holders_by_kernel
     monkeypatch.setattr(
         locks, "_holders_by_kernel", lambda files: readings.pop() if readings else read(files)
     )
     with log.lock.open() as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+        systems.lock(file)
         assert state() == ("working", None)
         assert not readings

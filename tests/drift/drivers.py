@@ -6,7 +6,10 @@ import re
 from tests.real.harness import programs
 from tests.real.harness.agents import Chat
 from tests.real.harness.chat_api import Mock, Step
+from tests.real.harness.cline import Cline
+from tests.real.harness.copilot import Copilot
 from tests.real.harness.gemini_qwen import Gemini, Qwen
+from tests.real.harness.kilo_pi import Kilo, Pi
 from tests.real.harness.machine import update_json
 
 COMMAND = "touch approved.txt"
@@ -90,21 +93,24 @@ class ChatApiDriver(Driver):
 
     def stop_at_approval(self, prompt):
         self.api.steps += [
-            Step(20_000, 0, 40, tool=self.tool, args={"command": COMMAND}),
+            Step(20_000, 0, 40, tool=self.tool, args=self.command_arguments()),
             Step(24_000, 0, 40, text="The file is made."),
         ]
         self.chat.send(prompt)
         self.chat.terminal.wait_for(self.asking)
         return lambda: self.chat.terminal.wait_for("The file is made.")
 
+    def command_arguments(self):
+        return {"command": COMMAND}
+
     def compact(self):
         self.api.steps.append(Step(5000, 0, 40, text=self.summary, match=self.summary_cue))
         self.chat.send(self.compact_command)
         self.chat.terminal.wait_for(self.compacted)
 
-    def _start(self, client, request, tmux):
+    def _start(self, client, request, tmux, *agents):
         request.addfinalizer(client.close)
-        client.machine.agentgauge("install")
+        client.machine.agentgauge("install", *agents)
         self.api, self.chat = client.api, client.start(tmux())
 
 
@@ -134,6 +140,28 @@ class QwenDriver(ChatApiDriver):
 
     def __init__(self, request, machine, tmux):
         self._start(Qwen(machine), request, tmux)
+
+
+class CopilotDriver(ChatApiDriver):
+    agent, folder, package = "copilot", "copilot", "@github/copilot"
+    tool, asking = "bash", Copilot.asking
+    compact_command, summary_cue, compacted = "/compact", "<overview>", "ompact"
+    summary = "<overview>The cart is fixed.</overview>"
+
+    def __init__(self, request, machine, tmux):
+        self._start(Copilot(machine, request.getfixturevalue("project")), request, tmux)
+
+    def percent_used(self):
+        """Its footer counts the text for itself, so only its limit can be compared with ours.
+
+        This divides what the mock served by the limit on the screen.
+        """
+        limits = re.findall(r"[\d.]+k/([\d.]+)k tokens", self.chat.terminal.screen())
+        served = [step.prompt for step in self.api.served if step.role != "side"][-1]
+        return int(served / float(limits[-1]) / 10 + 0.5) if limits else None
+
+    def show_percentage(self):
+        self.chat.send("/context")
 
 
 class Opencode1Driver(ChatApiDriver):
@@ -173,6 +201,46 @@ class Opencode2Driver(Opencode1Driver):
     folder, package, tool = "opencode-2", "@opencode/cli", "shell"
 
 
+class KiloDriver(Opencode1Driver):
+    agent, folder, package = "kilo", "kilo", "@kilocode/cli-linux-x64"
+
+    def __init__(self, request, machine, tmux):
+        self._start(Kilo(machine, window=200_000), request, tmux, "kilo")
+
+
+class PiDriver(ChatApiDriver):
+    agent, folder, package = "pi", "pi", "@earendil-works/pi-coding-agent"
+    percentage = r"([\d.]+)%/200k"
+    tool, asking = "bash", Pi.asking
+    compact_command, summary_cue, compacted = "/compact", "ummar", "Compacted from"
+
+    def __init__(self, request, machine, tmux):
+        self._start(Pi(machine, window=200_000), request, tmux)
+
+
+class ClineDriver(ChatApiDriver):
+    agent, folder, package = "cline", "cline", "cline"
+    tool, asking = "run_commands", Cline.asking
+    compact_command, summary_cue, compacted = "/compact", "ummar", "Context compacted"
+
+    def __init__(self, request, machine, tmux):
+        client = Cline(machine)
+        request.addfinalizer(client.close)
+        # Cline keeps the window beside its keys, so a user has to give it to us.
+        (machine.home / ".agentgauge").mkdir(exist_ok=True)
+        setting = f'[windows]\n"{client.model}" = {client.window}\n'
+        (machine.home / ".agentgauge/config.toml").write_text(setting)
+        self.api, self.chat = client.api, client.start(tmux())
+
+    def command_arguments(self):
+        return {"commands": [COMMAND]}
+
+    def percent_used(self):
+        """Its footer has a count of tokens, and no percentage."""
+        found = re.findall(r"\(([\d,]+)\) \$", self.chat.terminal.screen())
+        return round(100 * int(found[-1].replace(",", "")) / Cline.window) if found else None
+
+
 DRIVERS = {
     "claude": ClaudeDriver,
     "codex": CodexDriver,
@@ -180,4 +248,8 @@ DRIVERS = {
     "opencode-2": Opencode2Driver,
     "gemini": GeminiDriver,
     "qwen": QwenDriver,
+    "copilot": CopilotDriver,
+    "cline": ClineDriver,
+    "kilo": KiloDriver,
+    "pi": PiDriver,
 }

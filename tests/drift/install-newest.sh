@@ -23,4 +23,8 @@ install_newest agents @anthropic-ai/claude-code @openai/codex
 node "$NEWEST/agents/node_modules/@anthropic-ai/claude-code/install.cjs"
 install_newest opencode-1 opencode-ai
 install_newest opencode-2 @opencode/cli
+install_newest copilot @github/copilot
 PATH=$TOOLS/code-server/bin:$PATH install_newest gemini-qwen @google/gemini-cli @qwen-code/qwen-code
+install_newest kilo @kilocode/cli-linux-x64
+PATH=$TOOLS/code-server/bin:$PATH install_newest pi @earendil-works/pi-coding-agent
+PATH=$TOOLS/code-server/bin:$PATH install_newest cline cline

@@ -113,6 +113,16 @@ def test_unusable_readings_are_left_out_and_cost_no_request():
     assert figures(listed()) == [("Codex 5h", 30, None)]
 
 
+def test_limits_does_not_wait_for_a_writer_of_the_history():
+    stored = codex_readings(CodexLog(), rising(60, 80), in_hours(2))
+    listed()
+    stored.path.unlink()
+    claude_readings(ClaudeLog().prompt(), rising(10, 16), in_hours(1))
+    with database.opened() as history:
+        history.execute("BEGIN IMMEDIATE")
+        assert figures(listed()) == [("Claude 5h", 16, 6), ("Codex 5h", 80, 20)]
+
+
 def test_a_damaged_history_still_leaves_the_logs():
     codex_readings(CodexLog(), rising(60, 80), in_hours(2))
     database.file().parent.mkdir()

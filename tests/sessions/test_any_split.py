@@ -25,6 +25,8 @@ LOGS = sorted(
         "*/*/home/.gemini/tmp/**/*.jsonl",
         "*/*/home/.qwen/projects/**/*.jsonl",
         "*/*/home/.qoder/projects/**/*.jsonl",
+        "*/*/home/.pi/agent/sessions/*/*.jsonl",
+        "*/*/home/.copilot/session-state/*/events.jsonl",
     )
     for path in recordings.FOLDER.glob(pattern)
 )
@@ -40,7 +42,10 @@ class Copy:
         inside = Path(*log.parts[log.parts.index("home", len(recordings.FOLDER.parts)) + 1 :])
         self.path = Path(folder) / inside
         self.path.parent.mkdir(parents=True)
-        self.agents = [kind(Path(folder) / f".{kind.name}") for kind in registry.KINDS]
+        roots = {"pi": ".pi/agent"}
+        self.agents = [
+            kind(Path(folder, roots.get(kind.name, f".{kind.name}"))) for kind in registry.KINDS
+        ]
 
     def read(self, tracker=None):
         tracker = tracker or Tracker(self.agents)

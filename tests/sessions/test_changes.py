@@ -1,12 +1,11 @@
 """The follower works only on what has changed, and ends where a new reader would."""
 
-import fcntl
 import json
 import math
 import os
 import random
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 import pytest
 
@@ -14,7 +13,7 @@ from agentgauge.config.settings import Settings
 from agentgauge.live.follower import RECENT_SECONDS, Follower
 from agentgauge.sessions import lookup, rows, session_list
 from agentgauge.sessions.log_reader import LogReader
-from tests.support import product
+from tests.support import product, systems
 from tests.support.logs import ClaudeLog, CodexLog
 
 
@@ -37,7 +36,7 @@ def test_any_run_of_changes_gives_what_a_new_reader_sees(follower, seed, spawn, 
     claude = [ClaudeLog(), ClaudeLog("cccc"), *(ClaudeLog(subagent=f"sub{n}") for n in range(3))]
     codex = [CodexLog(1), CodexLog(2), CodexLog(3, parent_thread_id=CodexLog(4).thread)]
     registry = claude[0].register(pid).root / f"sessions/{pid}.json"
-    locks = ExitStack()
+    locks, locked = ExitStack(), []
 
     def finish(log):
         meta = log.path.with_suffix(".meta.json")
@@ -45,8 +44,9 @@ def test_any_run_of_changes_gives_what_a_new_reader_sees(follower, seed, spawn, 
         return meta
 
     def lock(log):
-        with suppress(BlockingIOError):
-            fcntl.flock(locks.enter_context(log.lock.open()), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if log not in locked:
+            locked.append(log)
+            systems.lock(locks.enter_context(log.lock.open()))
         return log.lock
 
     steps = [
@@ -104,7 +104,8 @@ def test_partial_checks_reach_every_log_in_turn(follower):
 
 def test_old_logs_are_not_kept_and_come_back_when_they_are_used(follower, spawn):
     grown, resumed, hooked = (
-        ClaudeLog(name, age=86_400).prompt().reply(20_000) for name in ("aaaa", "bbbb", "cccc")
+        ClaudeLog(name, systems.REPO, age=86_400).prompt().reply(20_000)
+        for name in ("aaaa", "bbbb", "cccc")
     )
     assert (follower.refresh(), follower._tracker.known) == ([], {})
 

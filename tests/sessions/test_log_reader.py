@@ -9,10 +9,12 @@ import pytest
 
 from agentgauge.agents.codex.agent import Codex
 from agentgauge.agents.parsing import lines, records
+from agentgauge.edits.reader import EditReader
 from agentgauge.sessions import log_reader
 from agentgauge.sessions.log_reader import LogReader
 from tests.support.compressed import compress
 from tests.support.logs import CodexLog
+from tests.support.systems import sampled_under_wine
 
 MIB = 2**20
 RECORD = b'{"type":"event_msg","payload":{"type":"agent_reasoning","text":"%s"}}\n' % (b"x" * 4000)
@@ -81,6 +83,7 @@ def steps(followed, parsed):
 @pytest.mark.parametrize("forked", [False, True])
 @pytest.mark.parametrize("compressed", [False, True])
 @pytest.mark.parametrize("name", FILLERS)
+@sampled_under_wine
 def test_each_step_is_bounded(name, compressed, forked, parsed):
     log, size = filled(name, compressed)
     if forked:
@@ -94,6 +97,16 @@ def test_each_step_is_bounded(name, compressed, forked, parsed):
     # In a plain log, a line is held until it passes the limit.
     held = lines.LINE_LIMIT if (name, compressed) == ("one line", False) else 0
     assert (shown, most < 2000, peak < held + 16 * MIB) == ({30_000}, True, True)
+
+
+async def test_the_reader_of_edits_holds_no_huge_line_of_a_compressed_log():
+    edits = EditReader(reader_of(filled("one line", compressed=True)[0]).log, "/repo")
+    tracemalloc.start()
+    try:
+        await edits.catch_up()
+        assert tracemalloc.get_traced_memory()[1] < 16 * MIB
+    finally:
+        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("name", ["newlines", "records"])

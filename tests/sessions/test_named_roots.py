@@ -9,6 +9,7 @@ from agentgauge.config.settings import Settings
 from agentgauge.sessions.named_roots import with_named_roots
 from agentgauge.system import signal_files
 from tests.support.logs import ClaudeLog, CodexLog
+from tests.support.systems import WINDOWS, not_under_wine
 
 
 def signal(log, **fields):
@@ -22,17 +23,24 @@ def further_roots():
     return [(agent.name, agent.root) for agent in with_named_roots(usual)[len(usual) :]]
 
 
-def test_each_further_folder_is_found_once(tmp_path, home):
+@not_under_wine("Wine makes no symbolic links.")
+def test_a_link_to_the_usual_folder_is_no_further_one(tmp_path, home):
     signal(ClaudeLog("usual"))
-    (tmp_path / "link").symlink_to(home / ".claude")
+    (tmp_path / "link").symlink_to(home / ".claude", target_is_directory=True)
     signal(ClaudeLog("linked", root=tmp_path / "link"))
+    assert further_roots() == []
+
+
+def test_each_further_folder_is_found_once(tmp_path):
+    signal(ClaudeLog("usual"))
     signal(ClaudeLog("gone"), transcript_path=str(tmp_path / "gone/projects/a/gone.jsonl"))
     for number in range(2):
         signal(CodexLog(number, root=tmp_path / "b"))
     signal(busy := ClaudeLog("busy", root=tmp_path / "a"))
     for _ in range(50):
         signal(busy, agent_id="helper")
-    os.mkfifo(signal_files.file_of("claude:pipe"))
+    if not WINDOWS:
+        os.mkfifo(signal_files.file_of("claude:pipe"))
     signal_files.append_line(signal_files.file_of(busy.id), '{"version":1,"at')
     assert further_roots() == [("claude", tmp_path / "a"), ("codex", tmp_path / "b")]
 

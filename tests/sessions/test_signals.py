@@ -1,20 +1,21 @@
 """What hooks add to the logs."""
 
-import fcntl
 import os
 import time
 
 import pytest
 
 from agentgauge.sessions import states
-from tests.support import product, recordings
+from tests.support import product, recordings, systems
 from tests.support.logs import ClaudeLog, CodexLog
 from tests.support.product import figures, fire, hook, only, sessions, state
+from tests.support.systems import sampled_under_wine
 
 HOOKED = [name for name in recordings.NAMES if "afterHooks" in recordings.expected(name)]
 
 
 @pytest.mark.parametrize("name", HOOKED)
+@sampled_under_wine
 def test_recorded_hooks(name, home):
     expected = recordings.expected(name)
     changes = {change["id"]: change for change in expected["afterHooks"]}
@@ -144,10 +145,10 @@ def test_a_log_outside_the_usual_folders(kind, tmp_path):
 
 
 def test_a_killed_agent_does_not_wait_for_ever(monkeypatch):
-    log = CodexLog().prompt().call()
+    log = CodexLog(project=systems.REPO).prompt().call()
     fire(log, "PermissionRequest")
     with log.lock.open() as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        systems.lock(lock)
         assert state() == ("waiting", "permission")
     assert state() == ("ended", None)
     log.lock.unlink()
@@ -159,7 +160,7 @@ def test_a_long_wait_outlasts_the_recent_sessions():
     log = CodexLog(age=60).prompt().call()
     fire(log, "PermissionRequest")
     with log.lock.open() as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        systems.lock(lock)
         assert state(sessions(since=time.time() + 3600)[log.id]) == ("waiting", "permission")
 
 

@@ -14,6 +14,7 @@ from agentgauge.sessions.session_list import list_sessions
 from agentgauge.sessions.tracker import Tracker
 from tests.support import product
 from tests.support.logs import ClaudeLog, CodexLog
+from tests.support.systems import WINDOWS
 
 
 @pytest.fixture
@@ -210,7 +211,8 @@ def test_what_cannot_be_read_costs_only_its_own_rows(tracker, home):
     (log.path.parent / "a-folder.jsonl").mkdir()
     (log.path.parent / "dangling.jsonl").symlink_to("absent")
     (log.path.parent / "loop").symlink_to(log.path.parent / "loop")
-    os.mkfifo(log.path.parent / "pipe.jsonl")
+    if not WINDOWS:
+        os.mkfifo(log.path.parent / "pipe.jsonl")
     (home / ".claude/sessions").write_text("a file where a folder should be")
     bad = CodexLog().path
     bad.rename(bad.with_suffix(".jsonl.zst"))

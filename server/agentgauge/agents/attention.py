@@ -1,6 +1,5 @@
 """Tells which terminal the user is typing in, from what the editor windows have announced."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,9 +16,8 @@ class _Window(Struct, rename="camel"):
     active_pid: int | None = None
 
 
-def in_active_terminal(processes: Iterable[int]) -> set[int]:
-    """Returns the processes that run in the active terminal of a window that has the focus."""
+def active_terminals() -> set[int | None]:
+    """Returns the process of the active terminal in each window that has the focus."""
     files = entries(paths.home() / plain_paths.WINDOWS)
     windows = filter(None, (json_files.load(Path(file.path), _Window) for file in files))
-    terminals = {w.active_pid for w in windows if w.focused and pids.is_alive(w.pid, None)}
-    return {pid for pid in processes if terminals & pids.lineage(pid)}
+    return {w.active_pid for w in windows if w.focused and pids.is_alive(w.pid, None)}

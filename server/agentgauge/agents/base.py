@@ -15,6 +15,7 @@ from agentgauge.agents.capabilities.hooks import Hooks
 from agentgauge.agents.capabilities.launching import Launcher
 from agentgauge.agents.capabilities.presence import PresenceReader
 from agentgauge.agents.log import Log
+from agentgauge.model import path_spellings
 from agentgauge.model.digest import Digest
 from agentgauge.model.events import Topic
 from agentgauge.model.session import WindowSource
@@ -71,6 +72,8 @@ class Agent(ABC):
     session_variable: ClassVar[str] = ""
     # When a session outgrows an assumed window, the next of these sizes is assumed instead.
     window_sizes: ClassVar[Sequence[int]] = ()
+    # If the window is often unknown, this sentence tells the user how to supply it.
+    window_advice: ClassVar[str] = ""
     # For each major version, the newest release that tests/real/install-programs.sh installs.
     tested_versions: ClassVar[Sequence[str]] = ()
     reader_rules: ClassVar[ReaderRules] = ReaderRules()
@@ -81,6 +84,11 @@ class Agent(ABC):
     brief_topics: ClassVar[Sequence[Topic]] = (Topic.GAUGE, Topic.CONVERSATION)
     # The logs record the account's rate limits, and implement `Topic.LIMITS`.
     logs_limits: ClassVar[bool] = False
+    # If the logs are written well after the fact, these words say why. Such a session shows its
+    # age, and raises no alert about its state, which may have passed.
+    delay_note: ClassVar[str] = ""
+    # The logs lack the tokens of many requests, so a session's spend is marked as partial.
+    has_partial_spend: ClassVar[bool] = False
     # The field in which a state file may give the path of one of this agent's logs.
     state_file_log_field: ClassVar[str] = ""
 
@@ -114,6 +122,10 @@ class Agent(ABC):
 
     # Override these where the agent's files need it.
 
+    def is_found(self) -> bool:
+        """Tells whether the agent has been used with this folder."""
+        return self.root.exists()
+
     def environment(self) -> Mapping[str, str]:
         """Returns the environment variables that make the agent use this folder."""
         return {}
@@ -125,6 +137,10 @@ class Agent(ABC):
 
     def log_of(self, session: str, path: str) -> Log | None:
         """Returns the log at a path that a hook or a state file gave, even outside this folder."""
+        return None
+
+    def editor_resource(self, log: Log) -> str | None:
+        """Returns the URI by which the editor window that started us opens the session, if any."""
         return None
 
     def flat_folders(self) -> list[Path]:
@@ -209,4 +225,4 @@ def rounded_percent(part: int, whole: int) -> int:
 
 
 def folder_from(variable: str, default: str) -> Path:
-    return Path(os.environ.get(variable) or default).expanduser().absolute()
+    return Path(path_spellings.clean(os.environ.get(variable) or default)).expanduser().absolute()

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 from msgspec import Struct
 
@@ -27,6 +27,9 @@ class Log(ABC):
     """Reads what an agent has written about one session."""
 
     __slots__ = ("path", "session")
+
+    # These are the cheapest topics that give the events of `Topic.OUTLINE`.
+    outline_topics: ClassVar[tuple[Topic, ...]] = (Topic.GAUGE, Topic.CONVERSATION)
 
     def __init__(self, session: str, path: str) -> None:
         self.session = session

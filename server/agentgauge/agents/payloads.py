@@ -26,8 +26,8 @@ INNER_FIELDS = (("context_window", "context_window_size"), ("model", "id"))
 # first terminal.
 SHARED_SERVERS = ("codex", "opencode")
 # This variable holds the agent's process id, which is the only link between the sessions before and
-# after /clear.
-PID_VARIABLES = {"claude": "CLAUDE_PID"}
+# after /clear. For an agent that records no process, it also shows whether a session is open.
+PID_VARIABLES = {"claude": "CLAUDE_PID", "kilo": "KILO_PID", "pi": "AGENTGAUGE_PI_PID"}
 # These agents pass a hook's output to the model at a prompt or a session start, and their payloads
 # tell /clear from an ordinary start.
 TAKE_CONTEXT = ("claude", "codex")

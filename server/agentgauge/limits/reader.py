@@ -1,7 +1,6 @@
 """Reads the newest readings from the ends of the logs and the signals, without the history."""
 
 import heapq
-import logging
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ from agentgauge.limits import signalled
 from agentgauge.limits.samples import KEPT_SECONDS, Account, Samples, samples_of
 from agentgauge.model.events import Facts, RateLimits, Topic
 from agentgauge.model.session_id import SessionId
+from agentgauge.system import info_log
 
 # No limit that a subscriber lives by has a longer window.
 _OLDEST_SECONDS = 7 * 86_400
@@ -19,8 +19,6 @@ _OLDEST_SECONDS = 7 * 86_400
 _OLDER_LOGS, _OLDER_SIGNAL_FILES = 12, 4
 # A log is read from these distances to its end, until its readings go back far enough.
 _REACHES = (2**18, 2**21, 2**24)
-
-logger = logging.getLogger(__name__)
 
 
 class ListedLog(NamedTuple):
@@ -79,7 +77,7 @@ class LimitReader:
                 if has_enough or not has_gap:
                     return
         except OSError as error:
-            logger.info("Cannot read %s: %s", log.path, error.strerror)
+            info_log.info(__name__, "Cannot read %s: %s", log.path, error.strerror)
             self._cursors.pop(log.path, None)
 
     def keep_cursors_of(self, paths: Iterable[str]) -> None:

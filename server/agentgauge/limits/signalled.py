@@ -10,7 +10,6 @@ from agentgauge.limits.pace import FRESH_SECONDS
 from agentgauge.limits.samples import Account, LimitKey, Sample, samples_of
 from agentgauge.model.events import Activity, RateLimits
 from agentgauge.model.session_id import SessionId
-from agentgauge.sessions import signals
 from agentgauge.system import paths, plain_paths
 from agentgauge.system.files import Stamp, entries
 
@@ -32,7 +31,7 @@ def files_since(since: float) -> list[tuple[float, str]]:
 
 def account_in(path: str, agents: Sequence[Agent]) -> Account | None:
     """Tells from its last lines whose readings a file has. None means that it has none."""
-    for signal in signals.in_file(path, _LAST_LINES_BYTES, holding=_FIELD):
+    for signal in _signals_in(path, _LAST_LINES_BYTES, holding=_FIELD):
         if signal.rate_limits and (agent := _agent_of(signal, agents)):
             return _account_of(signal, agent)
     return None
@@ -49,7 +48,7 @@ def samples_in(
     """
     account, is_working, active_at = None, False, 0.0
     last: dict[LimitKey, Sample] = {}
-    for signal in signals.in_file(path, reach):
+    for signal in _signals_in(path, reach):
         agent = _agent_of(signal, agents)
         if agent is None or signal.agent_id:
             continue
@@ -66,6 +65,13 @@ def samples_in(
                     is_repeat = before and (before.used, before.resets_at) == sample[1:3]
                     if is_under_way or not is_repeat:
                         yield key, sample
+
+
+def _signals_in(path: str, reach: int, holding: bytes = b"") -> list[Signal]:
+    # A report needs this import only if a signal has come since the last report.
+    from agentgauge.sessions import signals
+
+    return signals.in_file(path, reach, holding)
 
 
 def _agent_of(signal: Signal, agents: Sequence[Agent]) -> Agent | None:

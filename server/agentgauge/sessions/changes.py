@@ -1,10 +1,9 @@
 """Records which sessions have changed, so that only those are rebuilt."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 
-@dataclass(slots=True)
-class Changes:
+class Changes(Struct):
     # These sessions have something new in their log, their side files or their signals.
     sessions: set[str] = field(default_factory=set)
     # The agent reports something new about these sessions, which affects their subagents too.

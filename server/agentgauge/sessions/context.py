@@ -42,6 +42,15 @@ def measure(agent: Agent, digest: Digest, settings: Settings) -> Context:
     )
 
 
+def level_of(context: Context, thresholds: Thresholds) -> Level:
+    """Returns the level that a measured context has under other thresholds."""
+    limit = context.compact_at or context.window
+    if context.tokens and limit:
+        return _level(100 * context.tokens / limit, thresholds)
+    scale = context.window / limit if context.window and limit else 1
+    return _level((context.percent or 0) * scale, thresholds)
+
+
 def _window(agent: Agent, digest: Digest, settings: Settings) -> Window | None:
     configured = settings.window_for(digest.requested_model, digest.model)
     window = Window(configured, "setting") if configured else agent.window(digest)

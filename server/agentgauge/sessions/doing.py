@@ -5,6 +5,7 @@ import re
 from msgspec.structs import replace
 
 from agentgauge.agents.parsing.open_calls import tool_in_words
+from agentgauge.model import path_spellings
 from agentgauge.model.secrets import masked
 from agentgauge.model.session import Doing, PlanProgress, Session
 from agentgauge.model.text import path_within, printable, shortened
@@ -14,6 +15,7 @@ from agentgauge.sessions.rows import Row
 
 _LONGEST_TEXT = 200
 _LONGEST_IN_A_LIST, _MOST_IN_A_LIST = 55, 3
+_CHANGE_OF_FOLDER = re.compile(r"cd (.+?) && ")
 _LINE_BREAKS = re.compile(r"[\r\n]\s*")
 
 
@@ -80,12 +82,18 @@ def _in_words(call: OpenCall, shown: Row, caller: Row | None = None) -> str:
     project, text = shown.digest.project or "", call.text
     if call.kind == "command" and text:
         folder = call.folder or (caller or shown).digest.project or project
-        for start in (f"cd {project} && ", f'cd "{project}" && '):
-            if text.startswith(start):
-                text, folder = text.removeprefix(start), project
-        if folder not in (project, ".") and not text.startswith("cd /"):
+        change = _CHANGE_OF_FOLDER.match(text)
+        target = change and path_spellings.from_git_bash(change[1].strip('"'), project)
+        if change and path_spellings.same(target, project):
+            text, folder = text[change.end() :], project
+        is_elsewhere = folder != "." and not path_spellings.same(folder, project)
+        if is_elsewhere and not text.startswith("cd /"):
             # The folder comes first, so that it is not lost when a long command is cut.
             text = f"(in {path_within(folder, project)}) {text}"
+    elif path_spellings.is_of_windows(project):
+        names = map(re.escape, project.rstrip("\\").split("\\"))
+        start = r" (?:\\\\\?\\)?" + r"[\\/]".join([*names, ""])
+        text = re.sub(start, " ", text, flags=re.IGNORECASE)
     elif project:
         text = text.replace(f" {project}/", " ").replace(f" {project}\\", " ")
     # In a command, a line break starts another command, and a space would hide that.

@@ -1,14 +1,16 @@
 """Reads one session's log, starting near its end, in steps short enough for an event loop."""
 
 import errno
-import logging
 import time
-from dataclasses import dataclass, field, replace
 from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from agentgauge.agents.log import Log
 from agentgauge.model.digest import Digest
 from agentgauge.model.events import Topic
+from agentgauge.system import info_log
 from agentgauge.system.files import Stamp
 
 # These are distances from a log's end, in bytes. The first read covers FIRST_REACH, so that a
@@ -20,11 +22,8 @@ LONGEST_REACH = 2**27
 # A call stops reading once it has used this much CPU time.
 _STEP_SECONDS = 0.05
 
-logger = logging.getLogger(__name__)
 
-
-@dataclass(slots=True)
-class _ReadState:
+class _ReadState(Struct):
     """Holds what has been read of a log, and the cursor from which to continue."""
 
     digest: Digest = field(default_factory=Digest)
@@ -147,7 +146,7 @@ class LogReader:
 
     def _note_error(self, error: OSError | None) -> None:
         if error and self.error is None:
-            logger.info("Cannot read %s: %s", self.log.path, error.strerror)
+            info_log.info(__name__, "Cannot read %s: %s", self.log.path, error.strerror)
         self.error = (error.strerror or str(error)) if error else None
         # A permission can be granted with no change of the stamp, but damaged bytes stay damaged.
         self._may_retry = error is not None and error.errno != errno.EILSEQ

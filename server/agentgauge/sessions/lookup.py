@@ -14,6 +14,7 @@ from agentgauge.sessions.tracker import Tracker
 # By default, a session that no agent has open is listed for this long.
 RECENT_SECONDS = 15 * 60
 _MOST_CANDIDATES = 10
+_NEEDS_A_LOG = "One whose log is gone, or is on another machine, shows only in reports of spend."
 
 
 def read_all(settings: Settings, since: float, tracker: Tracker | None = None) -> list[Session]:
@@ -39,7 +40,7 @@ def read_one(
     return key, family(key, _read(tracker, settings, max(began, since or 0), since or 0))
 
 
-def resolve(prefix: str, ids: Iterable[str]) -> str:
+def resolve(prefix: str, ids: Iterable[str], if_none: str = _NEEDS_A_LOG) -> str:
     """Returns the one id that matches a whole id or its start, with or without the agent's name."""
     wanted = prefix.strip()
     found = sorted(
@@ -49,7 +50,7 @@ def resolve(prefix: str, ids: Iterable[str]) -> str:
     if len(exact or found) == 1:
         return (exact or found)[0]
     if not found:
-        raise NotFoundError(f"No session's id starts with {wanted!r}.")
+        raise NotFoundError(f"No session's id starts with {wanted!r}", if_none)
     listed = found[:_MOST_CANDIDATES]
     more = [f"and {len(found) - len(listed)} more"] if len(found) > len(listed) else []
     raise UserError("\n  ".join([f"{wanted!r} could be any of:", *listed, *more]))

@@ -12,7 +12,7 @@ import msgspec
 from agentgauge.agents.base import Agent
 from agentgauge.agents.capabilities.hooks import Signal
 from agentgauge.agents.parsing import records
-from agentgauge.system import paths, plain_paths
+from agentgauge.system import checkouts, paths, plain_paths
 from agentgauge.system.files import Stamp, entries
 
 # The last line nearly always names the log. The longer tail gets past the lines of subagents.
@@ -32,12 +32,12 @@ def with_roots_of(agents: Iterable[Agent], logs: Iterable[tuple[str, str]]) -> l
     """Adds an agent for each further folder that holds one of the logs, given as agent and path."""
     found = list(agents)
     kinds = {agent.name: type(agent) for agent in found}
-    seen_roots = {(agent.name, os.path.realpath(agent.root)) for agent in found}
+    seen_roots = {(agent.name, checkouts.identity(agent.root)) for agent in found}
     # The logs of one folder share a root, so it is enough to look at one of them.
     samples = {(name, path.rpartition(os.sep)[0]): path for name, path in logs if name in kinds}
     roots = {(name, kinds[name].root_of(Path(path))) for (name, _), path in samples.items()}
     for name, root in sorted((name, root) for name, root in roots if root and Stamp.of(root)):
-        if (key := (name, os.path.realpath(root))) not in seen_roots:
+        if (key := (name, checkouts.identity(root))) not in seen_roots:
             seen_roots.add(key)
             found.append(kinds[name](root))
     return found

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 
-import msgspec
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from agentgauge.agents.base import Agent
 from agentgauge.agents.capabilities.presence import Presence
 from agentgauge.agents.log import Log
+from agentgauge.model import path_spellings
 from agentgauge.model.digest import Digest
 from agentgauge.model.events import Activity
 from agentgauge.model.session_id import SessionId
@@ -21,8 +22,7 @@ _CLOCK_SLACK_SECONDS, _CLOCK_JITTER_SECONDS = 300, 2
 _EXIT_SECONDS = 5
 
 
-@dataclass(slots=True, eq=False)
-class Row:
+class Row(Struct, eq=False):
     id: str
     agent: Agent
     log: Log | None
@@ -92,7 +92,7 @@ def read_row(tracker: Tracker, key: str, now: float, old: Row | None) -> Row | N
     missing_since = ((old and old.missing_since) or now) if presence.running is False else None
     if missing_since and logged and missing_since + _EXIT_SECONDS < logged:
         # The log is still growing, so its agent runs where we cannot see it, as in a container.
-        presence = msgspec.structs.replace(presence, running=None, activity=None)
+        presence = replace(presence, running=None, activity=None)
     updated = max(written, (presence.activity.at if presence.activity else None) or 0)
     activity = states.decide(
         digest, hook_state.claim if hook_state else None, presence, updated, now
@@ -175,12 +175,14 @@ def _detect_approvals(rows: Mapping[str, Row]) -> None:
     if not asking:
         return
     busy = Counter(
-        (row.agent, row.digest.project) for row in rows.values() if states.is_busy(row.activity)
+        (row.agent, path_spellings.key(row.digest.project or ""))
+        for row in rows.values()
+        if states.is_busy(row.activity)
     )
     for row in asking:
         project, since = row.digest.project, row.activity.at
         # A command of another busy session in the same project would look the same.
-        alone = busy[row.agent, project] == 1
+        alone = busy[row.agent, path_spellings.key(project or "")] == 1
         if (
             project
             and since

@@ -2,13 +2,12 @@
 
 import os
 import re
-import sys
 from collections.abc import Container, Iterable
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path
 from typing import NamedTuple
-from unicodedata import normalize
 
 from agentgauge.model.errors import UserError
+from agentgauge.model.path_spellings import clean, lies_in
 from agentgauge.model.session import Session
 from agentgauge.system import checkouts
 
@@ -78,7 +77,8 @@ class Scope:
 
 def places_of(project: str | None) -> list[str]:
     """Returns the paths by which a session's folder is compared with other folders."""
-    if project and os.name != "nt" and (drive := _DRIVE.match(project)):
+    project = clean(project or "")
+    if os.name != "nt" and (drive := _DRIVE.match(project)):
         # The agent ran on Windows, so its folder is translated to where WSL mounts it.
         project = f"/mnt/{drive[1].lower()}/" + project[drive.end() :].replace("\\", "/")
     if not project or not os.path.isabs(project) or "\0" in project:
@@ -86,21 +86,6 @@ def places_of(project: str | None) -> list[str]:
     return checkouts.comparable_paths(project)
 
 
-def lies_in(path: str, folder: str, platform: str = sys.platform) -> bool:
-    """Tells whether a path is inside a folder.
-
-    Windows and macOS ignore case, and VS Code writes a drive letter in lower case.
-    """
-    kind = PureWindowsPath if platform == "win32" else PurePosixPath
-    if platform == "darwin":
-        path, folder = (normalize("NFC", text).casefold() for text in (path, folder))
-    return kind(path).is_relative_to(folder)
-
-
 def same_in_every_worktree(folder: Path) -> Path:
     """Returns a path that identifies a folder in all worktrees of its repository."""
     return Path(checkouts.comparable_paths(str(folder))[-1])
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))

@@ -56,7 +56,8 @@ def current(tracker: Tracker) -> SessionRef:
     if found := last_spoken_to(tracker, Scope([current_project()])):
         return found
     raise UserError(
-        "This project has no session with a log. `agentgauge status --all` lists every session."
+        "This project has no session with a log. Start an agent here, or name a session from"
+        " `agentgauge status --all --since 7d`."
     )
 
 

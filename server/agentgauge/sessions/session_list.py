@@ -174,6 +174,8 @@ def _session(row: Row, short_id: str, settings: Settings) -> Session:
     context, cached = measure(row.agent, digest, settings), digest.cached
     cache_expires_at = to_iso(cached.at + cached.seconds) if cached and cached.at else None
     text = wording.describe(row.agent, activity, context, digest.model)
+    if as_of := timed_wording.describe_age(to_iso(row.updated), row.agent.delay_note):
+        text = replace(text, as_of=as_of)
     session = Session(
         id=printable(row.id),
         short_id=printable(short_id),

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
 from functools import reduce
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from agentgauge.agents.base import Agent
 from agentgauge.agents.capabilities.hooks import Signal
@@ -27,8 +28,7 @@ _MOST_PERMISSION_REQUESTS = 16
 _decoder = msgspec.json.Decoder(Signal)
 
 
-@dataclass(slots=True)
-class HookState:
+class HookState(Struct):
     """Holds what one session's signals add up to, applied in the order of their times."""
 
     agent: Agent
@@ -61,6 +61,7 @@ class HookState:
 
     def fold(self, signal: Signal) -> None:
         events: list[Event] = self.agent.hooks.events_of(signal)
+        self.agent.presence.hear(signal)
         self.digest.fold(events)
         self.log_path = signal.log_path or self.log_path
         self.task = self.task if signal.task is None else headline(signal.task) or None

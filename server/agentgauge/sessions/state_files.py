@@ -15,6 +15,7 @@ from msgspec import Struct
 from agentgauge.agents import registry
 from agentgauge.agents.parsing.records import decode_text
 from agentgauge.config import jsonc, schemas
+from agentgauge.model import path_spellings
 from agentgauge.model.events import Activity, Event, Facts, Reading, State
 from agentgauge.model.text import headline
 from agentgauge.model.times import from_millis
@@ -58,7 +59,7 @@ class StateFile(Struct, frozen=True, rename="camel"):
     def log_path(self) -> str | None:
         kind = registry.kind_of(self.agent)
         path: str | None = getattr(self, kind.state_file_log_field, None) if kind else None
-        return path if path and os.path.isabs(path) else None
+        return path_spellings.clean(path) if path and os.path.isabs(path) else None
 
     def events(self) -> Iterator[Event]:
         at, usage = from_millis(self.updated_at), self.usage or Usage()

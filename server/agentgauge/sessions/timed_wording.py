@@ -23,6 +23,14 @@ def describe_cache(
     )
 
 
+def describe_age(updated_at: str | None, delay_note: str) -> TimedText | None:
+    """Returns the words that follow "As of", for an agent whose logs are written late."""
+    if not delay_note:
+        return None
+    text = f"{{ago}} · {delay_note}"
+    return TimedText(before=text, after=text, deadline=None, since=updated_at)
+
+
 def describe_rate_limit(
     name: str | None,
     window_minutes: int | None,

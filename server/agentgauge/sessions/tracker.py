@@ -3,9 +3,10 @@
 import math
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from agentgauge.agents import registry
 from agentgauge.agents.base import Agent
@@ -19,6 +20,7 @@ from agentgauge.sessions.log_reader import LogReader
 from agentgauge.sessions.named_roots import with_named_roots
 from agentgauge.sessions.old_logs import OldLogs
 from agentgauge.sessions.signals import Signals
+from agentgauge.system import checkouts
 from agentgauge.system.files import Stamp
 
 # A partial check looks at this many logs that are likeliest to change, and at as many of the others
@@ -26,8 +28,7 @@ from agentgauge.system.files import Stamp
 _CHECKED_AT_ONCE = 24
 
 
-@dataclass(slots=True)
-class TrackedLog:
+class TrackedLog(Struct):
     """A session that has a log. It has a reader only while it may be shown."""
 
     agent: Agent
@@ -325,7 +326,7 @@ class Tracker:
             # logs.
             return same[0] if any(same[0].logs_at(log_path)) else kind(log)
         for agent in same:
-            if os.path.realpath(agent.root) == os.path.realpath(root):
+            if checkouts.identity(agent.root) == checkouts.identity(root):
                 return agent
         self.agents.append(kind(root))
         return self.agents[-1]

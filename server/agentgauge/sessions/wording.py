@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from agentgauge.agents import registry
 from agentgauge.agents.base import Agent
 from agentgauge.model.events import Activity
-from agentgauge.model.money import money
+from agentgauge.model.money import credits_text, money
 from agentgauge.model.parts import MCP_PREFIX, PartKind
 from agentgauge.model.session import Context, Detail, Session, Spend, Wording
 from agentgauge.model.text import folder_name, plural, printable, short_count
@@ -41,6 +42,7 @@ _PARTS: dict[PartKind, tuple[str, str]] = {
     "summary": ("summary of earlier turns", "summary of earlier turns"),
 }
 _UNEXPLAINED = "not explained by the log"
+_WINDOW = "Window"
 
 
 def describe(agent: Agent, activity: Activity, context: Context, model: str | None) -> Wording:
@@ -74,8 +76,19 @@ def with_spend(session: Session, spend: Spend, rewarm_cost: float | None) -> Wor
         return text
     cost = money(spend.cost_usd, bool(spend.unpriced_requests))
     priced = cost if spend.cost_usd is None else f"{cost} at list price"
+    if spend.credits:
+        billed = credits_text(spend.credits)
+        priced = billed if spend.cost_usd is None else f"{billed} · {priced}"
     value = f"{priced} · {plural(spend.requests, 'request')}"
+    if (kind := registry.kind_of(session.agent)) and kind.has_partial_spend:
+        value += " · tokens are partial" if spend.credits else " · partial"
     return replace(text, details=(*text.details, Detail(label="Spend", value=value)))
+
+
+def window_note(session: Session) -> str | None:
+    """Returns how to supply a window that is unknown, for a view that lacks the details."""
+    value = next((one.value for one in session.text.details if one.label == _WINDOW), None)
+    return f"{session.text.agent}'s window is {value}" if value else None
 
 
 def describe_part(kind: PartKind, name: str, tokens: int) -> Detail:
@@ -138,6 +151,8 @@ def _details(agent: Agent, context: Context, model: str | None) -> Iterator[tupl
     else:
         marks = f" ({', '.join(_estimate_marks(context))})" if _estimate_marks(context) else ""
         yield "Context", (f"{tokens:,} of {of:,} tokens" if of else f"{tokens:,} tokens") + marks
+        if context.window is None and agent.window_advice:
+            yield _WINDOW, f"unknown. {agent.window_advice}"
     if context.percent is not None:
         yield f"{agent.label} shows", agent.percent_text(context.percent)
     if tokens is not None and context.compact_at:

@@ -68,6 +68,8 @@ class Documents:
     strips_notes: ClassVar[bool] = False
     # It loads a subfolder's instructions once it reads a file there, and not only if started there.
     loads_subfolders: ClassVar[bool] = True
+    # This field of a rule's front matter names the paths that the rule is for.
+    rule_field: ClassVar[str] = "paths"
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -103,7 +105,7 @@ class Documents:
         return found
 
     def is_rule(self, file: Path) -> bool:
-        """Tells whether `paths:` in a listed file's front matter limits when it is loaded."""
+        """Tells whether `rule_field` in a listed file's front matter limits when it is loaded."""
         return file in self._rules
 
 

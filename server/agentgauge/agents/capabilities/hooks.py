@@ -8,7 +8,10 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from agentgauge.agents.parsing.records import Count
+from agentgauge.model import path_spellings
 from agentgauge.model.events import Activity, Event, Facts, Progress, PromptSent, State, StateDetail
+from agentgauge.system import shells
+from agentgauge.system.shell_lines import Syntax
 
 Version = tuple[int, ...]
 
@@ -36,7 +39,9 @@ class HookTable(Struct, frozen=True, kw_only=True):
     # older releases skip such a hook.
     background_since: Version | None = ()
     timeout_unit: Literal["seconds", "milliseconds"] = "seconds"
-    windows_shell: Literal["bash", "powershell"] = "bash"
+    # On Windows the line is spelled for this shell. One for bash works in PowerShell too. An agent
+    # that uses cmd must take `"shell": "powershell"`, for a path that cmd cannot be given.
+    windows_shell: Syntax = "bash"
     has_status_line: bool = False
     # A Markdown file in this folder becomes a slash command.
     command_folder: Path | None = None
@@ -53,11 +58,17 @@ class Plugin(Struct, frozen=True, kw_only=True):
     # The template begins with the installer's marker, and has a line `const HOOK = "...";` that the
     # installer fills in.
     template: Path
-    # The first release that can load the plugin. Older ones would fail to start.
+    # The first release that can load the plugin, if older ones would fail to start.
     since: Version
+    # If this is false, it is installed even where the program cannot be asked for its version.
+    needs_version: bool = True
     # The agent's own installer puts the program here, which is often not on an editor's PATH.
-    usual_program: Path
+    usual_program: Path | None = None
     next_step: str | None = None
+    # If the template is another agent's, this is that agent's name, which is replaced throughout.
+    written_for: str | None = None
+    # `doctor` says this while the plugin is not installed.
+    without_it: str = "The gauge works without it"
 
 
 class InstalledHook(NamedTuple):
@@ -100,7 +111,7 @@ class Signal(Struct, frozen=True):
 
     @property
     def log_path(self) -> str | None:
-        path = self.transcript_path
+        path = path_spellings.clean(self.transcript_path or "")
         return path if path and os.path.isabs(path) and not self.agent_id else None
 
 
@@ -116,6 +127,13 @@ class Hooks:
     def plugin(self) -> Plugin | None:
         """Returns the plugin to install, for an agent that has no hook table."""
         return None
+
+    def shells_for(self, handler: Mapping[str, object]) -> list[shells.Shell]:
+        """Returns the shell in which the agent would run a handler's command on this machine.
+
+        There are several if that depends on where the agent is started.
+        """
+        return [shells.git_bash() if shells.WINDOWS else shells.posix()]
 
     def disabled_message(self) -> str | None:
         """If a setting turns off all of the agent's hooks, returns a sentence that names it."""

@@ -3,10 +3,13 @@
 from collections.abc import Collection
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
+from agentgauge.agents.capabilities.hooks import Signal
 from agentgauge.agents.log import Log
+from agentgauge.model import path_spellings
 from agentgauge.model.digest import Digest
-from agentgauge.model.events import Activity, Surface, Title
+from agentgauge.model.events import Activity, App, Surface, Title
 
 
 class Presence(Struct, frozen=True, kw_only=True):
@@ -20,10 +23,15 @@ class Presence(Struct, frozen=True, kw_only=True):
     unblocked_at: float | None = None
     project: str | None = None
     surface: Surface | None = None
+    app: App | None = None
     title: Title | None = None
     opened_at: float | None = None
     # When the user switched to the session with a command such as /clear. It counts as a prompt.
     chosen_at: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.project:
+            force_setattr(self, "project", path_spellings.clean(self.project))
 
 
 class PresenceReader:
@@ -31,6 +39,9 @@ class PresenceReader:
 
     This base class knows nothing, so a session's state then comes from its log and hooks alone.
     """
+
+    def hear(self, signal: Signal) -> None:
+        """Receives a session's signals in order. All are repeated when one is added."""
 
     def running(self) -> Collection[str]:
         """Returns the sessions that are open, including those that have no log yet."""
@@ -45,6 +56,10 @@ class PresenceReader:
         With some agents, that is the only sign that the user has approved the command.
         """
         return False
+
+    def holder_of(self, session: str) -> int | None:
+        """Returns the process that has the session open, even a server that runs many sessions."""
+        return None
 
     def is_locked(self, session: str) -> bool:
         """Tells whether a process that has left the session still keeps others from resuming it."""

@@ -4,10 +4,11 @@ Nothing here changes a file. A setting or a command stands between backticks, on
 where it goes. The defaults suit an agent whose settings we do not know.
 """
 
-import shlex
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+from agentgauge.system import shell_lines, shells
 
 
 class Removal(NamedTuple):
@@ -63,7 +64,7 @@ def listed(names: Sequence[str]) -> str:
 def command(words: str, name: str) -> str:
     """Ends a command with a name from a log, which must not be taken for an option or for code."""
     separator = " -- " if name.startswith("-") else " "
-    return f"`{words}{separator}{shlex.quote(name)}`"
+    return f"`{words}{separator}{shell_lines.quote(name, shells.users_syntax())}`"
 
 
 def _within(project: str | None) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentgauge.agents.base import Agent, ReaderRules, Scale, Window, folder_from
-from agentgauge.agents.capabilities.launching import Launcher
+from agentgauge.agents.capabilities.launching import EditorExtension, Launcher
 from agentgauge.agents.claude import cowork, hooks, windows
 from agentgauge.agents.claude.headless import Print
 from agentgauge.agents.claude.log import (
@@ -29,6 +29,14 @@ if TYPE_CHECKING:
     from agentgauge.agents.capabilities.tuning import Tuning
 
 _VARIABLE = "CLAUDE_CONFIG_DIR"
+_EXTENSION = EditorExtension(
+    id="anthropic.claude-code",
+    tab_type="claudeVSCodePanel",
+    # Its own `sidebar.open` rewrites a setting. Which of these views it uses depends on the editor.
+    side_bar_commands=("claudeVSCodeSidebarSecondary.focus", "claudeVSCodeSidebar.focus"),
+    open_command="claude-vscode.primaryEditor.open",
+    needs_first_folder=True,
+)
 
 
 class Claude(Agent):
@@ -56,7 +64,7 @@ class Claude(Agent):
         self.presence = ClaudePresence(self._registry, self._is_cowork)
         self.launcher = Launcher(
             resume_option=None if self._is_cowork else "--resume",
-            panel_command=lambda session: ["claude-vscode.primaryEditor.open", session],
+            extension=None if self._is_cowork else _EXTENSION,
         )
 
     @classmethod

@@ -71,11 +71,14 @@ class ConversationParser(Parser):
 
     def feed(self, record: bytes) -> list[Event]:
         line = transcript.decode(_decoder, record)
-        if line and line.type == "queue-operation":
+        return self.events_of(line) if line else []
+
+    def events_of(self, line: Line) -> list[Event]:
+        if line.type == "queue-operation":
             return progress.in_queue(line.operation, line.content, from_iso(line.timestamp))
-        if line and line.type == "pr-link" and line.pr_number and line.pr_url:
+        if line.type == "pr-link" and line.pr_number and line.pr_url:
             return [PullRequestLink(from_iso(line.timestamp), line.pr_number, line.pr_url)]
-        if line is None or line.uuid is None or (line.is_sidechain and not self.subagent):
+        if line.uuid is None or (line.is_sidechain and not self.subagent):
             return []
         # Most attachments are the client's own reminders, and a log has many.
         is_reminder = line.attachment and line.attachment.type != "queued_command"

@@ -52,4 +52,4 @@ def within_projects(root: Path, path: str) -> str | None:
 def presence(digest: Digest) -> Presence:
     """Judges by the log alone, because a task's processes and paths are in a virtual machine."""
     is_over = time.time() - (digest.updated_at or 0) > _SILENCE
-    return Presence(running=False if is_over else None, surface="panel")
+    return Presence(running=False if is_over else None, surface="panel", app="desktop")

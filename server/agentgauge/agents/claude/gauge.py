@@ -5,6 +5,7 @@ from typing import ClassVar, Literal
 import msgspec
 
 from agentgauge.agents.claude import prompts, transcript
+from agentgauge.agents.claude.entrypoints import app_of, surface_of
 from agentgauge.agents.claude.transcript import CompactMetadata, Line, Message, Usage
 from agentgauge.agents.claude.work import WorkReader
 from agentgauge.agents.parsing.records import Parser
@@ -19,7 +20,6 @@ from agentgauge.model.events import (
     PromptSent,
     Reading,
     StateDetail,
-    Surface,
     Title,
 )
 from agentgauge.model.text import headline
@@ -34,14 +34,6 @@ _TURN_OVER = ("end_turn", "stop_sequence", "refusal")
 _AFTER_A_TURN = ("turn_duration", "stop_hook_summary", "away_summary")
 # These tools always wait for the user, but some clients do not report that in their registry.
 _ASKING: dict[str, StateDetail] = {"AskUserQuestion": "question", "ExitPlanMode": "permission"}
-
-
-def surface_of(entrypoint: str | None) -> Surface | None:
-    if entrypoint == "cli":
-        return "terminal"
-    if entrypoint in ("claude-vscode", "claude-desktop", "claude-jetbrains"):
-        return "panel"
-    return "headless" if entrypoint and entrypoint.startswith("sdk-") else None
 
 
 class GaugeParser(Parser):
@@ -111,6 +103,7 @@ class GaugeParser(Parser):
             parent=line.session_id if self.subagent else None,
             branch=line.git_branch,
             surface=surface_of(line.entrypoint),
+            app=app_of(line.entrypoint),
             client_version=version,
         )
         return [facts]

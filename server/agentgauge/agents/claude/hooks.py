@@ -1,6 +1,8 @@
 """Defines the hooks that we install in Claude Code, and reads their signals."""
 
+import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec import Struct
@@ -9,6 +11,7 @@ from agentgauge.agents.capabilities.hooks import Hook, Hooks, HookTable, Signal,
 from agentgauge.agents.parsing.records import decode_text
 from agentgauge.model.events import Activity, Event, Facts, Limit, RateLimits
 from agentgauge.model.times import plausible
+from agentgauge.system import shells
 from agentgauge.system.files import SideFile
 
 # Tool events are left out. They would cost a process for each call, and the registry and the log
@@ -24,11 +27,17 @@ _HOOKS = (
     Hook("SessionEnd", since=(1, 0, 85)),
 )
 _COPILOT_LOG = re.compile(r"github\.copilot-chat[\\/]transcripts[\\/]", re.IGNORECASE)
+_GIT_BASH = "CLAUDE_CODE_GIT_BASH_PATH"
+_POWERSHELL_OPTIONS = ("-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-Command")
 _LIMIT_MINUTES = {"five_hour": 300, "seven_day": 10_080}
 
 
 class Switches(Struct, rename="camel"):
     disable_all_hooks: bool | None = None
+
+
+class Environment(Struct):
+    env: dict[str, object] = {}
 
 
 class ClaudeHooks(Hooks):
@@ -45,6 +54,17 @@ class ClaudeHooks(Hooks):
             has_status_line=True,
             command_folder=self._root / "commands",
         )
+
+    def shells_for(self, handler: Mapping[str, object]) -> list[shells.Shell]:
+        powershell = shells.powershell(options=_POWERSHELL_OPTIONS)
+        if handler.get("shell") == "powershell":
+            return [powershell]
+        if not shells.WINDOWS:
+            return [shells.posix()]
+        file = SideFile(self._root / "settings.json", lambda text: decode_text(text, Environment))
+        named = file.value.env.get(_GIT_BASH) if file.value else None
+        bash = shells.git_bash(str(named or os.environ.get(_GIT_BASH, "")))
+        return [bash if bash.program or handler.get("shell") == "bash" else powershell]
 
     def disabled_message(self) -> str | None:
         file = SideFile(self._root / "settings.json", lambda text: decode_text(text, Switches))

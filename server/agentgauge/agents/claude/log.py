@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection
+from typing import ClassVar
 
 from msgspec import Struct
 
@@ -22,6 +23,8 @@ class SubagentMeta(Struct, frozen=True):
 
 class Transcript(JsonlLog):
     __slots__ = ()
+
+    outline_topics: ClassVar[tuple[Topic, ...]] = (Topic.OUTLINE,)
 
     @property
     def subagent(self) -> bool:
@@ -45,6 +48,10 @@ class Transcript(JsonlLog):
             from agentgauge.agents.claude.conversation import ConversationParser
 
             parsers.append(ConversationParser(self.subagent))
+        elif Topic.OUTLINE in topics:
+            from agentgauge.agents.claude.outline import OutlineParser
+
+            parsers.append(OutlineParser(self.subagent))
         if Topic.PARTS in topics:
             from agentgauge.agents.claude.parts import PartsParser
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from agentgauge.agents.capabilities.presence import Presence, PresenceReader
 from agentgauge.agents.claude import cowork
-from agentgauge.agents.claude.gauge import surface_of
+from agentgauge.agents.claude.entrypoints import app_of, surface_of
 from agentgauge.agents.claude.log import SubagentMeta, Transcript
 from agentgauge.agents.claude.processes import Registry
 from agentgauge.agents.log import Log
@@ -38,6 +38,7 @@ class ClaudePresence(PresenceReader):
             activity=entry.activity,
             project=entry.cwd,
             surface=surface_of(entry.entrypoint),
+            app=app_of(entry.entrypoint),
             opened_at=from_millis(entry.started_at),
         )
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from agentgauge.agents.parsing.records import decode_text
+from agentgauge.model import path_spellings
 from agentgauge.model.digest import Digest
 from agentgauge.model.events import Activity
 from agentgauge.model.times import from_millis
@@ -96,7 +97,8 @@ class Registry:
                 session
                 for session, new in digests.items()
                 if session not in running
-                and (new.project, new.parent, _has_ended(new)) == (old.project, None, False)
+                and (new.parent, _has_ended(new)) == (None, False)
+                and path_spellings.same(new.project, old.project)
                 and (new.started_at or 0) >= (old.updated_at or 0)
             ]
             if len(successors) == 1:
@@ -133,7 +135,7 @@ class Registry:
         """
         return self._complete and not any(
             alive is not False
-            and entry.cwd == project
+            and path_spellings.same(entry.cwd, project)
             and (from_millis(entry.started_at) or 0) <= (last_active or 0) + CLOCK_SLACK
             for entry, alive in self._entries
         )

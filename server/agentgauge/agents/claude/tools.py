@@ -6,6 +6,8 @@ from typing import Any
 from agentgauge.agents.parsing.open_calls import COMMAND, DELEGATION, PLANNING, QUESTION, Phrase
 from agentgauge.model.actions import Action, Edit, Note, Poll, Read, Search, Shell
 
+# With an option, `json.dumps` would build an encoder at every call.
+_sorted_json = json.JSONEncoder(sort_keys=True).encode
 _POLLS = ("BashOutput", "TaskOutput")
 _NOTES = (
     "AskUserQuestion",
@@ -53,12 +55,10 @@ PHRASES = {
 def actions_of(name: str, given: dict[str, Any]) -> tuple[Action, ...]:
     match name, given:
         case "Read", {"file_path": str(path), **rest}:
-            return (Read(path, json.dumps(rest, sort_keys=True) if rest else ""),)
+            return (Read(path, _sorted_json(rest) if rest else ""),)
         case "Grep" | "Glob" | "LS", _:
             query = {key: value for key, value in given.items() if key != "path"}
-            return (
-                Search(f"{name} {json.dumps(query, sort_keys=True)}", str(given.get("path", ""))),
-            )
+            return (Search(f"{name} {_sorted_json(query)}", str(given.get("path", ""))),)
         case "Bash" | "PowerShell", {"command": str(command)}:
             return (Shell(command, background=given.get("run_in_background") is True),)
         case "Edit", {"file_path": str(path), "old_string": str(old), "new_string": str(new)}:

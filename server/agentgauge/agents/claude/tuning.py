@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 
 from agentgauge.agents.capabilities.tuning import Removal, Tuning, Usage, command, listed
 from agentgauge.system import paths
@@ -74,10 +73,10 @@ class ClaudeTuning(Tuning):
         return Removal(hidden, lines)
 
     def _setting(self, key: str, value: object, project: str | None = None) -> str:
-        file = self.root / "settings.json"
+        file = paths.shown(self.root / "settings.json")
         if project:
-            file = Path(project, ".claude", "settings.local.json")
-        return f'In {paths.shown(file)}, set `"{key}": {json.dumps(value)}`'
+            file = paths.shown_from_log(project, ".claude", "settings.local.json")
+        return f'In {file}, set `"{key}": {json.dumps(value)}`'
 
 
 def _is_used(plugin: str, used: Usage) -> bool:

@@ -4,17 +4,15 @@ import json
 import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentgauge.agents.base import Agent, ReaderRules, Scale, Window, folder_from, rounded_percent
-from agentgauge.agents.capabilities.launching import Launcher
+from agentgauge.agents.capabilities.launching import EditorExtension, Launcher
 from agentgauge.agents.codex import config, hooks
 from agentgauge.agents.codex.headless import Exec
 from agentgauge.agents.codex.log import Rollout
-from agentgauge.agents.codex.running.clients import Clients
-from agentgauge.agents.codex.running.locks import WriterLocks
-from agentgauge.agents.codex.running.presence import CodexPresence
 from agentgauge.agents.log import Log
 from agentgauge.model.digest import Digest
 from agentgauge.model.events import Topic
@@ -24,8 +22,17 @@ from agentgauge.system.files import SideFile, walk
 if TYPE_CHECKING:
     from agentgauge.agents.capabilities.documents import Documents
     from agentgauge.agents.capabilities.tuning import Tuning
+    from agentgauge.agents.codex.running.clients import Clients
+    from agentgauge.agents.codex.running.locks import WriterLocks
+    from agentgauge.agents.codex.running.presence import CodexPresence
 
 _VARIABLE = "CODEX_HOME"
+_EXTENSION = EditorExtension(
+    id="openai.chatgpt",
+    tab_type="chatgpt.conversationEditor",
+    side_bar_commands=("chatgpt.openSidebar",),
+    route="/local/",
+)
 # Codex leaves its own instructions out of both sides of the percentage.
 _BASELINE = 12_000
 _USUAL_WINDOW = 258_400
@@ -42,21 +49,38 @@ class Codex(Agent):
     profile_topics = (Topic.SPEND, Topic.PARTS)
     logs_limits = True
     state_file_log_field = "rollout_path"
-    launcher = Launcher(resume_option="resume", panel_command=lambda _: ["chatgpt.openSidebar"])
+    launcher = Launcher(resume_option="resume", extension=_EXTENSION)
     headless = Exec()
 
     def __init__(self, root: Path) -> None:
         super().__init__(root)
         self._stores = [root / "sessions", root / "archived_sessions"]
         self._prefixes = tuple(f"{store}{os.sep}" for store in self._stores)
-        self._locks = WriterLocks(root / "thread-writer-locks")
-        self._clients = Clients(root, self._locks)
         self._names = SideFile(root / "session_index.jsonl", _parse_names)
         self._config = config.Config(root)
         # The arguments of each open session's client, by the session's folder and start.
         self._arguments: dict[tuple[str | None, float | None], list[str]] = {}
         self.hooks = hooks.CodexHooks(root)
-        self.presence = CodexPresence(self._locks, self._clients, self._names)
+
+    # These three are made on first use, since a report of spend does not ask what is running.
+
+    @cached_property
+    def _locks(self) -> "WriterLocks":
+        from agentgauge.agents.codex.running.locks import WriterLocks
+
+        return WriterLocks(self.root / "thread-writer-locks")
+
+    @cached_property
+    def _clients(self) -> "Clients":
+        from agentgauge.agents.codex.running.clients import Clients
+
+        return Clients(self.root, self._locks)
+
+    @cached_property
+    def presence(self) -> "CodexPresence":  # type: ignore[override]
+        from agentgauge.agents.codex.running.presence import CodexPresence
+
+        return CodexPresence(self._locks, self._clients, self._names)
 
     @classmethod
     def usual_roots(cls) -> list[Path]:
@@ -107,6 +131,8 @@ class Codex(Agent):
         return resized or (locks or threads if isinstance(locks, bool) else locks | threads)
 
     def relate_sessions(self, digests: Mapping[str, Digest], changed: Collection[str]) -> set[str]:
+        for thread in self._locks.unheld() & digests.keys():
+            self._locks.note_use(thread, digests[thread].updated_at or 0)
         if all(thread in digests and digests[thread].parent for thread in changed):
             return set()
         relinked = self._clients.match(digests)

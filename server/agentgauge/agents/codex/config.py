@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from agentgauge.agents.base import Scale
+from agentgauge.model import path_spellings
 from agentgauge.system.files import SideFile, system_folder
 from agentgauge.system.plain_paths import is_checkout
 
@@ -71,9 +72,9 @@ class Config:
         if project not in self._project_folders:
             self._project_folders[project] = _folders_down_to(Path(project))
         main, *folders = self._project_folders[project]
-        layers, trust = [], rules.get(str(main), {}).get("trust_level", self._usual_trust)
+        layers, trust = [], _trust_in(main, rules) or self._usual_trust
         for folder in folders:
-            trust = rules.get(str(folder), {}).get("trust_level", trust)
+            trust = _trust_in(folder, rules) or trust
             if trust == "trusted" and folder / ".codex" != self._root:
                 layers.append(self._layer(folder / ".codex"))
         return layers
@@ -82,6 +83,14 @@ class Config:
         if (path := folder / name) not in self._files:
             self._files[path] = SideFile(path, _parse)
         return self._files[path].value or {}
+
+
+def _trust_in(folder: Path, rules: Layer) -> Any:
+    """On Windows, Codex writes a project's folder in lower case, and finds it in any."""
+    name = str(folder)
+    if name not in rules and path_spellings.is_of_windows(name):
+        name = next((other for other in rules if path_spellings.same(other, name)), name)
+    return rules.get(name, {}).get("trust_level")
 
 
 def window_by(settings: Layer) -> int | None:

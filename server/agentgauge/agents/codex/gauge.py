@@ -85,6 +85,7 @@ class GaugeParser(Parser):
             parent=meta.parent,
             branch=meta.git.branch if meta.git else None,
             surface=meta.surface,
+            app=meta.app,
             client_version=meta.cli_version,
             announces_itself=meta.history_mode == "paginated",
         )

@@ -1,8 +1,9 @@
 """Defines the hooks that we install in Codex, and checks that Codex trusts them."""
 
 import json
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from agentgauge.agents.capabilities.hooks import (
     common_events,
 )
 from agentgauge.model.events import Event
+from agentgauge.system import shells
 
 # Codex trusts a hook by its place and a hash of its definition, so any change to this table sends
 # every user back to the review screen.
@@ -50,6 +52,12 @@ class CodexHooks(Hooks):
                 "Your later hooks have moved up, so Codex will ask you to trust them again."
             ),
         )
+
+    def shells_for(self, handler: Mapping[str, object]) -> list[shells.Shell]:
+        if shells.WINDOWS:
+            return [shells.powershell(options=("-NoProfile", "-Command"))]
+        users = shells.posix(os.environ.get("SHELL", ""))
+        return [users if users.program and users.name in ("bash", "zsh") else shells.posix()]
 
     def obstacle(
         self, placed: list[InstalledHook], version: Version | None

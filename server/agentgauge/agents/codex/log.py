@@ -7,18 +7,18 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from agentgauge.agents.codex import rollout
-from agentgauge.agents.codex.limits import LimitParser
-from agentgauge.agents.codex.spend import CounterParser, SpendParser
 from agentgauge.agents.log import Batch
 from agentgauge.agents.parsing import lines, records
 from agentgauge.agents.parsing.jsonl import LONGEST_COMPRESSED_LINE, Cursor, JsonlLog
 from agentgauge.agents.parsing.records import Parser
 from agentgauge.model.events import Event, Request, Topic
+
+if TYPE_CHECKING:
+    from agentgauge.agents.codex.spend import SpendParser
 
 _NAME = re.compile(
     r"rollout-\d{4}-\d\d-\d\d(?:T\d\d-\d\d-\d\d)?-([^_.]+)(?:_([^_.]+))?\.jsonl(?:\.zst)?"
@@ -30,6 +30,7 @@ _FIRST_LINE_STEP = 2**13
 
 class Rollout(JsonlLog):
     __slots__ = ("_depth", "_find", "id")
+    title_mark = b'"thread_name'
 
     def __init__(self, thread: str, own_id: str, path: str, find: "Finder") -> None:
         super().__init__(thread, path)
@@ -59,12 +60,16 @@ class Rollout(JsonlLog):
 
             parsers.append(ConversationParser())
         if Topic.SPEND in topics:
+            from agentgauge.agents.codex.spend import SpendParser
+
             parsers.append(SpendParser(thread_in_name=self.session))
         if Topic.PARTS in topics:
             from agentgauge.agents.codex.parts import PartsParser
 
             parsers.append(PartsParser(home=_STORE.sub("", self.path)))
         if Topic.LIMITS in topics:
+            from agentgauge.agents.codex.limits import LimitParser
+
             parsers.append(LimitParser())
         return parsers
 
@@ -73,6 +78,10 @@ class Rollout(JsonlLog):
 
         Until a fork's first request, its context size is recorded only there.
         """
+        from agentgauge.agents.codex import rollout
+        from agentgauge.agents.codex.limits import LimitParser
+        from agentgauge.agents.codex.spend import SpendParser
+
         for parser in cursor.parsers:
             if isinstance(parser, SpendParser):
                 self._give_parent_counters(parser)
@@ -103,11 +112,13 @@ class Rollout(JsonlLog):
                     events = list(map(_as_copy, batch.events)) if has_parts else batch.events
                     yield Batch(events=events, cursor=cursor, gap=batch.gap)
 
-    def _give_parent_counters(self, parser: SpendParser) -> None:
+    def _give_parent_counters(self, parser: "SpendParser") -> None:
         """Gives the parser the token counters of a fork's parent.
 
         An old fork repeats its parent's counts, and its turn ids may not show which are copies.
         """
+        from agentgauge.agents.codex.spend import CounterParser, SpendParser
+
         if b"forked_from_id" not in self._first_line():
             return
         probe = SpendParser()

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from agentgauge.agents.parsing.client_text import Elements
 from agentgauge.agents.parsing.records import Count, Typed, type_of
-from agentgauge.model.events import Surface
+from agentgauge.model.events import App, Surface
 
 T = TypeVar("T")
 
@@ -142,6 +142,12 @@ class SessionMeta(Struct):
         if self.originator in ("codex_vscode", "Codex Desktop", "codex_desktop"):
             return "panel"
         return "headless" if self.originator == "codex_exec" and self.parent else None
+
+    @property
+    def app(self) -> App | None:
+        if self.surface != "panel":
+            return None
+        return "vscode" if self.originator == "codex_vscode" else "desktop"
 
 
 class TurnContext(Struct):

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 from agentgauge.agents.base import Agent, ReaderRules, Scale, Window, folder_from
 from agentgauge.agents.capabilities.launching import Launcher
-from agentgauge.agents.gemini import document, hooks
-from agentgauge.agents.gemini.log import Chat, session_in
+from agentgauge.agents.gemini import hooks
 from agentgauge.agents.gemini.presence import GeminiPresence
 from agentgauge.agents.gemini.settings import Places, Settings, within
 from agentgauge.agents.log import Log
@@ -88,7 +87,9 @@ class Gemini(Agent):
                     yield self.log_of(subagent, path)
 
     def _session_in(self, path: str) -> str | None:
-        read = document.session_in if path.endswith(".json") else session_in
+        from agentgauge.agents.gemini import document, log
+
+        read = document.session_in if path.endswith(".json") else log.session_in
         if session := self._sessions.get(path) or read(path):
             self._sessions[path] = session
         return session
@@ -116,4 +117,6 @@ class Gemini(Agent):
         return log.parents[3] if log.match("tmp/*/chats/*") else None
 
     def log_of(self, session: str, path: str) -> Log:
-        return (document.Document if path.endswith(".json") else Chat)(session, path)
+        from agentgauge.agents.gemini import document, log
+
+        return (document.Document if path.endswith(".json") else log.Chat)(session, path)

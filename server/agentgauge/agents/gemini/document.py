@@ -1,10 +1,8 @@
 """Reads a session that an older client keeps as one JSON document, rewritten at each change."""
 
-import errno
 import json
 import os
 import re
-import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -14,19 +12,17 @@ import msgspec
 from msgspec import Raw, Struct
 
 from agentgauge.agents.gemini.log import LONGEST_HEADER, parsers_for, place_of
-from agentgauge.agents.log import Batch, Log
+from agentgauge.agents.log import Batch
 from agentgauge.agents.parsing import records
+from agentgauge.agents.parsing.json_documents import DocumentLog, complete_items, read_bytes
 from agentgauge.model.events import Event, Topic
 from agentgauge.system.files import SideFile, Stamp
 
-_SIZE_LIMIT = 2**28
 _MESSAGES_IN_A_BATCH = 128
-_WRITING_SECONDS = 2
 # In a chat file, this follows each message that is not a copy. A document has no copies.
 _CONFIRMATION = b'{"$set":{}}'
 _SESSION = re.compile(rb'"sessionId"\s*:\s*"([\w.-]+)"')
 _MESSAGES = re.compile(r'"messages"\s*:\s*\[')
-_SEPARATOR = re.compile(r"[\s,]*")
 _TOOL_PATH = re.compile(rb'"(?:absolute_path|file_path|dir_path|path)"\s*:\s*("(?:[^"\\]|\\.)+")')
 _PATHS_TRIED = 50
 
@@ -42,12 +38,8 @@ class Projects(Struct):
     projects: dict[str, object] = {}
 
 
-class Document(Log):
-    __slots__ = ("_was_read",)
-
-    def __init__(self, session: str, path: str) -> None:
-        super().__init__(session, path)
-        self._was_read = False
+class Document(DocumentLog):
+    __slots__ = ()
 
     def rank(self) -> tuple[Any, ...]:
         """Ranks the document below its later copies.
@@ -59,12 +51,9 @@ class Document(Log):
     def read(
         self, topics: Collection[Topic], cursor: Any = None, reach: int | None = None
     ) -> Iterator[Batch]:
-        data = _read(self.path)
+        data = read_bytes(self.path)
         conversation, is_whole = _conversation_in(data)
-        if not is_whole and self._was_read and self._is_being_written():
-            # What was read before is more up to date than the first part of the new text.
-            raise BlockingIOError(errno.EAGAIN, "it is being written")
-        self._was_read = True
+        is_damaged = self.is_damaged(is_whole)
         project, parent = place_of(self.path)
         if project is None and Topic.GAUGE in topics:
             project = _project_by_hash(Path(self.path).parents[1], data)
@@ -72,7 +61,6 @@ class Document(Log):
         messages, conversation.messages = conversation.messages, []
         events: list[Event] = []
         records.parse(parsers, msgspec.json.encode(conversation), events)
-        is_damaged = not (is_whole or self._is_being_written())
         yield Batch(events=events, cursor=None, restarted=True, broken=is_damaged)
         for start in range(0, len(messages), _MESSAGES_IN_A_BATCH):
             events, broken = [], 0
@@ -80,10 +68,6 @@ class Document(Log):
                 broken += not records.parse(parsers, bytes(message), events)
                 records.parse(parsers, _CONFIRMATION, events)
             yield Batch(events=events, cursor=None, broken=broken)
-
-    def _is_being_written(self) -> bool:
-        stamp = self.stamp()
-        return stamp is not None and abs(time.time() - stamp.modified) < _WRITING_SECONDS
 
 
 def session_in(path: str) -> str | None:
@@ -96,14 +80,8 @@ def session_in(path: str) -> str | None:
             with open(path, "rb") as file:
                 head = file.read(LONGEST_HEADER).partition(b'"messages"')[0]
             found = _SESSION.search(head)
-            return found[1].decode() if found else _conversation_in(_read(path))[0].session_id
+            return found[1].decode() if found else _conversation_in(read_bytes(path))[0].session_id
     return None
-
-
-def _read(path: str) -> bytes:
-    if os.path.getsize(path) > _SIZE_LIMIT:
-        raise OSError(errno.EILSEQ, "it is over the limit of 256 MiB", path)
-    return Path(path).read_bytes()
 
 
 def _conversation_in(data: bytes) -> tuple[Conversation, bool]:
@@ -117,11 +95,7 @@ def _conversation_in(data: bytes) -> tuple[Conversation, bool]:
     with suppress(ValueError, RecursionError):
         if opening := _MESSAGES.search(text):
             conversation = records.decode_text(text[: opening.end()] + "]}", Conversation)
-            decoder, end = json.JSONDecoder(), opening.end()
-            while (gap := _SEPARATOR.match(text, end)) and not text.startswith("]", gap.end()):
-                end = decoder.raw_decode(text, gap.end())[1]
-                conversation.messages.append(Raw(text[gap.end() : end].encode()))
-            is_whole = True
+            conversation.messages, is_whole = complete_items(text, opening.end())
     return conversation, is_whole
 
 

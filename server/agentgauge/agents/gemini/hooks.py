@@ -1,5 +1,6 @@
 """Defines the hooks that we install in Gemini CLI, and reads their signals."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from agentgauge.agents.capabilities.hooks import (
     events_by_notification,
 )
 from agentgauge.model.events import Event
+from agentgauge.system import shells
 
 # Gemini CLI waits for every hook, so we install few. `PreCompress` fires before each request, with
 # or without a compaction, and the log has the same facts as the tool events.
@@ -35,6 +37,12 @@ class GeminiHooks(Hooks):
             timeout_unit="milliseconds",
             windows_shell="powershell",
         )
+
+    def shells_for(self, handler: Mapping[str, object]) -> list[shells.Shell]:
+        if not shells.WINDOWS:
+            return [shells.posix("bash")]
+        named = shells.comspec()
+        return [named if named.syntax == "powershell" else shells.powershell()]
 
     def events_of(self, signal: Signal) -> list[Event]:
         event, notice = (

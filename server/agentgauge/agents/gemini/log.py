@@ -29,6 +29,7 @@ _header = msgspec.json.Decoder(Header)
 
 class Chat(JsonlLog):
     __slots__ = ()
+    title_mark = b'"summary"'
 
     def parsers(self, topics: Collection[Topic]) -> list[Parser]:
         return parsers_for(topics, *place_of(self.path))

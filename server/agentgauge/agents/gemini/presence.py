@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
+from agentgauge.agents.approvals import Approvals
 from agentgauge.agents.capabilities.presence import Presence, PresenceReader
 from agentgauge.agents.log import Log
 from agentgauge.model.digest import Digest
@@ -16,6 +17,7 @@ class GeminiPresence(PresenceReader):
         # For each session, the time of its latest approval prompt and the processes that may have
         # shown it.
         self._askers: dict[str, tuple[float, list[int]]] = {}
+        self._approvals = Approvals()
 
     def relate_sessions(self, digests: Mapping[str, Digest], changed: Collection[str]) -> list[str]:
         self._digests = digests
@@ -41,6 +43,11 @@ class GeminiPresence(PresenceReader):
         return Presence(unblocked_at=max(steps, default=None))
 
     def has_started_command(self, session: str, since: float, project: str) -> bool:
+        return self._approvals.is_given(
+            session, since, lambda: self._finds_command(session, since, project)
+        )
+
+    def _finds_command(self, session: str, since: float, project: str) -> bool:
         if self._askers.get(session, (None,))[0] != since:
             self._askers[session] = (since, pids.running_in(self._program, project))
         askers = self._askers[session][1]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agentgauge.config import jsonc
+from agentgauge.model import path_spellings
 from agentgauge.system.files import SideFile, system_folder
 
 _TRUST = "security.folderTrust.enabled"
@@ -70,10 +70,10 @@ class Settings:
         """
         if os.environ.get(f"{self._places.variables}_TRUST_WORKSPACE") == "true":
             return False
-        rules, real = self._read(self._trusted, _object_in), Path(os.path.realpath(project))
+        rules, real = self._read(self._trusted, _object_in), os.path.realpath(project)
         for path in sorted(rules, key=len, reverse=True):
             folder = os.path.dirname(path) if rules[path] == "TRUST_PARENT" else path
-            if "\0" not in folder and real.is_relative_to(os.path.realpath(folder)):
+            if "\0" not in folder and path_spellings.lies_in(real, os.path.realpath(folder)):
                 return bool(rules[path] == "DO_NOT_TRUST")
         return False
 
@@ -109,5 +109,7 @@ def within(value: float | None, least: float, most: float) -> float | None:
 
 
 def _object_in(text: str) -> dict[str, Any]:
+    from agentgauge.config import jsonc
+
     document = json.loads(jsonc.strict(jsonc.uncommented(text)))
     return document if isinstance(document, dict) else {}

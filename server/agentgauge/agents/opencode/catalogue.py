@@ -1,6 +1,5 @@
 """Reads the list of models that opencode has downloaded. It is large, so it is read lazily."""
 
-import os
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
@@ -12,6 +11,7 @@ from agentgauge.agents.base import folder_from
 from agentgauge.agents.opencode.config import Limit, Provider, limit_in
 from agentgauge.agents.opencode.connection import connect
 from agentgauge.agents.opencode.database import Database
+from agentgauge.agents.opencode.product import Product
 from agentgauge.system.files import SideFile
 
 Providers = dict[str, Provider]
@@ -23,7 +23,8 @@ class Download(Struct):
 
 
 class Catalogue:
-    def __init__(self) -> None:
+    def __init__(self, product: Product) -> None:
+        self._product = product
         self._stored: dict[str, _Stored] = {}
 
     def limit(self, provider: str, model: str, databases: Iterable[Database]) -> Limit:
@@ -37,8 +38,8 @@ class Catalogue:
 
     @cached_property
     def _file(self) -> SideFile[Providers]:
-        usual = folder_from("XDG_CACHE_HOME", "~/.cache") / "opencode/models.json"
-        return SideFile(os.environ.get("OPENCODE_MODELS_PATH") or usual, _parse)
+        usual = folder_from("XDG_CACHE_HOME", "~/.cache") / self._product.name / "models.json"
+        return SideFile(self._product.variable("MODELS_PATH") or usual, _parse)
 
 
 class _Stored:

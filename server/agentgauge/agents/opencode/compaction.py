@@ -1,9 +1,9 @@
 """Works out where each major version of opencode compacts."""
 
-import os
 import re
 
-from agentgauge.agents.opencode.config import Config, Limit, count, is_set
+from agentgauge.agents.opencode.config import Config, Limit, count
+from agentgauge.agents.opencode.product import Product
 
 # 1.x keeps at most this much free for a reply. The first figure applies to the whole window, and
 # the second to a limit on input.
@@ -14,15 +14,18 @@ _BUFFER_SHARE, _LEAST_BUFFER = 0.15, 16_000
 _PERCENT = re.compile(r"[1-9]\d?(\.\d+)?%")
 
 
-def is_off(configs: list[Config], is_version_2: bool) -> bool:
-    if not is_version_2 and is_set("OPENCODE_DISABLE_AUTOCOMPACT"):
-        return True
+def _is_off(configs: list[Config]) -> bool:
     rules = (one.compaction for one in configs)
     return next((rule.auto for rule in rules if rule.auto is not None), True) is False
 
 
-def point_in_version_1(window: int, limit: Limit, configs: list[Config]) -> int:
-    chosen = os.environ.get("OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX", "")
+def point_in_version_1(
+    product: Product, window: int, limit: Limit, configs: list[Config]
+) -> int | None:
+    """Returns None if compaction is turned off."""
+    if product.is_set("DISABLE_AUTOCOMPACT") or _is_off(configs):
+        return None
+    chosen = product.variable("EXPERIMENTAL_OUTPUT_TOKEN_MAX")
     longest = (int(chosen) if re.fullmatch(r"\d{1,12}", chosen) else 0) or _LONGEST_REPLY
     reply = min(count(limit.output) or longest, longest)
     if most := count(limit.input):
@@ -32,7 +35,10 @@ def point_in_version_1(window: int, limit: Limit, configs: list[Config]) -> int:
     return window - reply
 
 
-def point_in_version_2(window: int, limit: Limit, configs: list[Config]) -> int:
+def point_in_version_2(window: int, limit: Limit, configs: list[Config]) -> int | None:
+    """Returns None if compaction is turned off."""
+    if _is_off(configs):
+        return None
     size = min(count(limit.input) or window, window)
     buffers = (b for one in configs for b in (one.compaction.buffer, one.compaction.reserved))
     chosen = next((buffer for buffer in buffers if buffer is not None), None)

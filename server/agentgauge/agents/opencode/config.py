@@ -2,19 +2,18 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct, field
 
-from agentgauge.agents.base import folder_from
+from agentgauge.agents.opencode.product import Product
 from agentgauge.config import jsonc
 from agentgauge.system import plain_paths
 from agentgauge.system.files import SideFile, system_folder
 
-_NAMES = ("opencode.json", "opencode.jsonc")
 _LARGEST_LIMIT = 2**40
 
 
@@ -31,7 +30,8 @@ class Model(Struct):
 
 
 class Provider(Struct):
-    models: dict[str, Model] = {}
+    # Kilo accepts null for a model, and for a provider.
+    models: dict[str, Model | None] = {}
 
 
 class Compacting(Struct, frozen=True):
@@ -39,12 +39,14 @@ class Compacting(Struct, frozen=True):
     reserved: float | str | None = None
     # 2.x calls `reserved` by this name, and accepts a percentage for either.
     buffer: float | str | None = None
+    # Only Kilo has this.
+    threshold_percent: object = None
 
 
 class Config(Struct):
     """Names the only fields that are decoded, so API keys in the file are never kept."""
 
-    provider: dict[str, Provider] = {}
+    provider: dict[str, Provider | None] = {}
     # 2.x calls `provider` by this name, and accepts both.
     providers: dict[str, Provider] = {}
     compaction: Compacting = field(default_factory=Compacting)
@@ -53,42 +55,35 @@ class Config(Struct):
         return limit_in(self.provider | self.providers, provider, model)
 
 
-def limit_in(providers: dict[str, Provider], provider: str, model: str) -> Limit:
-    return providers.get(provider, Provider()).models.get(model, Model()).limit
+def limit_in(providers: Mapping[str, Provider | None], provider: str, model: str) -> Limit:
+    return ((providers.get(provider) or Provider()).models.get(model) or Model()).limit
 
 
 def count(figure: float | None) -> int:
     return int(figure) if figure and 0 < figure < _LARGEST_LIMIT else 0
 
 
-def is_set(variable: str) -> bool:
-    return os.environ.get(variable, "").lower() in ("1", "true")
-
-
-def folder() -> Path:
-    return folder_from("XDG_CONFIG_HOME", "~/.config") / "opencode"
-
-
 class Configs:
     """Reads the configuration files only when a session needs them, so idling costs nothing."""
 
-    def __init__(self) -> None:
+    def __init__(self, product: Product) -> None:
+        self._product = product
         self._files: dict[str, SideFile[Config]] = {}
-        self._global = [str(folder() / name) for name in ("config.json", *_NAMES)]
-        self._global += filter(None, [os.environ.get("OPENCODE_CONFIG")])
-        self._last = _files_in(
-            str(Path.home() / ".opencode"), os.environ.get("OPENCODE_CONFIG_DIR")
-        )
-        self._managed = _files_in(_managed_folder())
+        folder = product.user_config_folder()
+        self._global = [str(folder / name) for name in ("config.json", *product.config_files)]
+        self._global += filter(None, [product.variable("CONFIG")])
+        in_home = (str(Path.home() / name) for name in product.config_folders)
+        self._last = _files_in(product, *in_home, product.variable("CONFIG_DIR"))
+        self._managed = _files_in(product, _managed_folder(product))
         self._inline: list[Config] = []
         with suppress(ValueError, RecursionError):
-            self._inline.append(_parse(os.environ.get("OPENCODE_CONFIG_CONTENT", "")))
-        switches = ("OPENCODE_DISABLE_PROJECT_CONFIG", "OPENCODE_CONFIG_PROJECT_DISABLE")
-        self._reads_projects = not any(map(is_set, switches))
+            self._inline.append(_parse(product.variable("CONFIG_CONTENT")))
+        switches = ("DISABLE_PROJECT_CONFIG", "CONFIG_PROJECT_DISABLE")
+        self._reads_projects = not any(map(product.is_set, switches))
 
     def of(self, project: str | None) -> list[Config]:
         """Returns the configurations that apply to a project, highest precedence first."""
-        own = _project_files(project if self._reads_projects else None)
+        own = _project_files(self._product, project if self._reads_projects else None)
         found = self._read(*self._global, *own, *self._last) + self._inline
         return (found + self._read(*self._managed))[::-1]
 
@@ -103,29 +98,29 @@ class Configs:
         return found
 
 
-def _managed_folder() -> str:
+def _managed_folder(product: Product) -> str:
     usual = system_folder(
-        linux="/etc/opencode",
-        macos="/Library/Application Support/opencode",
-        windows=os.path.join(os.environ.get("PROGRAMDATA") or "C:\\ProgramData", "opencode"),
+        linux=f"/etc/{product.name}",
+        macos=f"/Library/Application Support/{product.name}",
+        windows=os.path.join(os.environ.get("PROGRAMDATA") or "C:\\ProgramData", product.name),
     )
-    return os.environ.get("OPENCODE_TEST_MANAGED_CONFIG_DIR") or str(usual)
+    return product.variable("TEST_MANAGED_CONFIG_DIR") or str(usual)
 
 
-def _files_in(*folders: str | None) -> list[str]:
-    return [os.path.join(one, name) for one in folders if one for name in _NAMES]
+def _files_in(product: Product, *folders: str) -> list[str]:
+    return [os.path.join(one, name) for one in folders if one for name in product.config_files]
 
 
-def _project_files(project: str | None) -> Iterator[str]:
+def _project_files(product: Product, project: str | None) -> Iterator[str]:
     """Yields the project's possible files, from the repository's top down to the project."""
     folders: list[str] = []
     while project and os.path.isabs(project) and project not in folders:
         folders.append(project)
         if not plain_paths.is_checkout(project):
             project = os.path.dirname(project)
-    for inner in ("", ".opencode"):
+    for inner in ("", *product.config_folders):
         for one in reversed(folders):
-            yield from (os.path.join(one, inner, name) for name in _NAMES)
+            yield from (os.path.join(one, inner, name) for name in product.config_files)
 
 
 def _parse(text: str) -> Config:

@@ -1,13 +1,9 @@
-"""Opens opencode's database so that nothing in it changes and none of its secrets can be read."""
+"""Opens opencode's database so that none of its secrets can be read."""
 
-import errno
-import os
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import AbstractContextManager
 
-from agentgauge.system.files import Stamp
+from agentgauge.agents.parsing import databases
 
 # The same file holds the user's credentials.
 _READABLE = frozenset(
@@ -22,37 +18,7 @@ _READABLE = frozenset(
         "kv",
     )
 )
-_BUSY_TIMEOUT_SECONDS = 0.1
-_TEMPORARY_ERRORS = (
-    "SQLITE_BUSY",
-    "SQLITE_LOCKED",
-    "SQLITE_PROTOCOL",
-    "SQLITE_CANTOPEN",
-    "SQLITE_IOERR",
-)
 
 
-@contextmanager
-def connect(path: str) -> Iterator[sqlite3.Connection]:
-    """Opens the database. Raises OSError, or BlockingIOError if a later try may succeed."""
-    if Stamp.of(path) is None:
-        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
-    # With no journal, the file is complete and can be opened as immutable. Otherwise even a
-    # read-only connection would create two files beside it.
-    at_rest = not any(os.path.exists(path + suffix) for suffix in ("-wal", "-journal"))
-    address = f"{Path(path).as_uri()}?mode=ro{'&immutable=1' if at_rest else ''}"
-    try:
-        with closing(sqlite3.connect(address, _BUSY_TIMEOUT_SECONDS, uri=True)) as connection:
-            connection.text_factory = lambda data: data.decode("utf-8", "replace")
-            connection.set_authorizer(_allow)
-            yield connection
-    except (sqlite3.Error, UnicodeDecodeError) as error:
-        is_temporary = getattr(error, "sqlite_errorname", "").startswith(_TEMPORARY_ERRORS)
-        raise OSError(errno.EAGAIN if is_temporary else errno.EIO, str(error)) from error
-
-
-def _allow(action: int, table: str | None, *_: str | None) -> int:
-    if action == sqlite3.SQLITE_READ:
-        return sqlite3.SQLITE_OK if table in _READABLE else sqlite3.SQLITE_DENY
-    harmless = action in (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION)
-    return sqlite3.SQLITE_OK if harmless else sqlite3.SQLITE_DENY
+def connect(path: str) -> AbstractContextManager[sqlite3.Connection]:
+    return databases.connect(path, _READABLE)

@@ -121,6 +121,9 @@ def _state(message: Message, parts: list[Part], at: float | None) -> Activity:
             continue
         if "question" in (part.tool, part.name) and part.state.status == "running":
             return Activity(part.began or at, "waiting", "question")
+        if part.tool == "suggest" and part.state.status == "running":
+            # Kilo offers a review once the work is done. It is idle while that call stays open.
+            return Activity(part.began or at, "idle")
         if message.ended and str(part.state.error).startswith(_REFUSALS):
             return Activity(at, "idle", "interrupted")
     return Activity(at, "working")

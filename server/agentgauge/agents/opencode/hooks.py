@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from agentgauge.agents.capabilities.hooks import Hooks, Plugin, Signal, common_events
-from agentgauge.agents.opencode import config
+from agentgauge.agents.opencode.product import OPENCODE
 from agentgauge.model.events import Event, Progress
 
 
 class OpencodeHooks(Hooks):
     def plugin(self) -> Plugin:
         return Plugin(
-            file=config.folder() / "plugins/agentgauge.js",
+            file=OPENCODE.user_config_folder() / "plugins/agentgauge.js",
             template=Path(__file__).with_name("plugin.js"),
             # The plugin is not known to work on any older release.
             since=(1, 19, 5),

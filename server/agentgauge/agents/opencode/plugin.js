@@ -5,22 +5,43 @@ import { spawn } from "node:child_process";
 
 const HOOK = "agentgauge-hook";
 
-let latest = 0;
+// On Windows a detached hook has no console, so the Python that it starts would open a visible one.
+// A hook that is not detached there ends with opencode, which must therefore wait for it on exit.
+const DETACHED = process.platform !== "win32";
+const LONGEST_WAIT_MS = 3000;
 
-// Nothing waits for the hook. Hooks can start in any order, so each is told its event's time.
+let latest = 0;
+const running = new Set();
+
+// No event waits for the hook. Hooks can start in any order, so each is told its event's time.
 function send(session, name, fields, at = Date.now()) {
   try {
     latest = Math.max(at, latest + 1);
     const payload = { session_id: session, hook_event_name: name, fired_at: latest / 1000, ...fields };
-    const options = { detached: true, windowsHide: true, stdio: ["pipe", "ignore", "ignore"] };
+    const options = { detached: DETACHED, windowsHide: true, stdio: ["pipe", "ignore", "ignore"] };
     const child = spawn(HOOK, ["opencode"], options);
     child.on("error", () => {});
     child.stdin.on("error", () => {});
     child.stdin.end(JSON.stringify(payload));
     child.unref();
+    if (!DETACHED) track(child);
   } catch {
     // A missing hook must not disturb the agent.
   }
+}
+
+function track(child) {
+  const ended = new Promise((resolve) => child.on("exit", resolve).on("error", resolve));
+  running.add(ended);
+  ended.then(() => running.delete(ended));
+}
+
+async function hooksEnded() {
+  if (!running.size) return;
+  let timer;
+  const late = new Promise((resolve) => (timer = setTimeout(resolve, LONGEST_WAIT_MS)));
+  await Promise.race([Promise.all(running), late]);
+  clearTimeout(timer);
 }
 
 function reporter(cwd) {
@@ -105,6 +126,7 @@ export default {
       }),
       dispose: quietly(() => {
         for (const session of sessions) send(session, "SessionEnd");
+        return hooksEnded();
       }),
     };
   },
@@ -129,6 +151,9 @@ export default {
     quietly(async () => {
       for await (const event of context.event.subscribe({ signal: stop.signal })) hear(event);
     })();
-    return () => stop.abort();
+    return () => {
+      stop.abort();
+      return hooksEnded();
+    };
   },
 };

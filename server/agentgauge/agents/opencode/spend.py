@@ -10,10 +10,13 @@ def requests_in(message: Message) -> list[Event]:
         return []
     # A fork copies messages under new ids, but with their times and counts.
     began = int((message.began or 0) * 1000 + 0.5)
+    # Every export has the key, so it must not hold a path. history/database.py has the same rule.
+    name = message.model_name
+    name = "" if name and ("/" in name or "\\" in name) else name
     return [
         Request(
             message.began,
-            key=f"{began}/{message.model_name}/{tokens.sent}/{tokens.output}",
+            key=f"{began}/{name}/{tokens.sent}/{tokens.output}",
             model=message.model_name,
             input=tokens.input,
             cache_read=tokens.cache.read,

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from agentgauge.agents.opencode import tools
 from agentgauge.agents.opencode.messages import Part, Row, Standing, parts_in
-from agentgauge.agents.parsing.open_calls import all_arguments, kept_start, open_call
+from agentgauge.agents.parsing.open_calls import COMMAND, all_arguments, kept_start, open_call
 from agentgauge.agents.parsing.patches import patch_in_words
 from agentgauge.model.events import Event
 from agentgauge.model.work_events import CallClosed, OpenCall, PlanStatus
@@ -34,6 +34,9 @@ def work_in(row: Row, newest_parts: list[Part] | None) -> Iterator[Event]:
 
 
 def _open_call(key: str, tool: str, state: Standing) -> OpenCall:
+    if tool == "background_process" and all_arguments(state.input).get("command"):
+        # Kilo starts a command with this tool, and also uses it to look at one.
+        return open_call(None, key, tool, state.input, {tool: COMMAND})
     call = open_call(None, key, tool, state.input, tools.PHRASES)
     if tool in ("apply_patch", "patch"):
         patch = str(all_arguments(state.input).get("patchText"))

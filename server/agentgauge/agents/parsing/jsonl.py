@@ -6,7 +6,7 @@ import zlib
 from abc import abstractmethod
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, ClassVar
 
 import msgspec
 from msgspec import Raw, Struct
@@ -26,8 +26,6 @@ _LINES_IN_A_BATCH = 512
 # A few compressed bytes can expand to a huge line, so a read with a `reach` skips lines longer than
 # this.
 LONGEST_COMPRESSED_LINE = 2**22
-# Each record that gives a session a new title has one of these, whichever agent wrote it.
-_TITLE_WORDS = (b'title"', b'"thread_name', b'"summary"')
 
 
 class Cursor(Struct):
@@ -42,6 +40,8 @@ class Cursor(Struct):
 
 class JsonlLog(Log):
     __slots__ = ()
+    # Each record that gives a session a new title has these bytes.
+    title_mark: ClassVar[bytes] = b'title"'
 
     @abstractmethod
     def parsers(self, topics: Collection[Topic]) -> list[Parser]:
@@ -97,13 +97,13 @@ class JsonlLog(Log):
             if self.compressed:
                 # A compressed stream cannot go back, and its end is not known.
                 with self.open() as again:
-                    yield from _titles(again, cursor)
+                    yield from _titles(again, cursor, self.title_mark)
                 return
             if (size := stream.seek(0, os.SEEK_END)) > 2 * reach:
                 _jump(stream, cursor, size - reach)
             else:
                 stream.seek(0)
-            yield from _titles(stream, cursor)
+            yield from _titles(stream, cursor, self.title_mark)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -195,17 +195,10 @@ def _parsed(wanted: list[tuple[bytes, list[Parser]]], cursor: Cursor, dropped: i
     return Batch(events=events, cursor=cursor, broken=broken + dropped)
 
 
-def _titles(stream: IO[bytes], cursor: Cursor) -> Iterator[Event]:
+def _titles(stream: IO[bytes], cursor: Cursor, mark: bytes) -> Iterator[Event]:
     for chunk in lines.split(stream, cursor.offset, cursor.skipping, None):
-        # One search of the whole chunk rules most chunks out.
-        if _may_retitle(b"".join(chunk.lines)):
-            wanted = [(line, cursor.parsers) for line in chunk.lines if _may_retitle(line)]
-            events = _parsed(wanted, cursor).events
-            yield from (event for event in events if isinstance(event, Title))
-
-
-def _may_retitle(text: bytes) -> bool:
-    return any(word in text for word in _TITLE_WORDS)
+        wanted = [(line, cursor.parsers) for line in chunk.lines if mark in line]
+        yield from (event for event in _parsed(wanted, cursor).events if isinstance(event, Title))
 
 
 def _jump(stream: IO[bytes], cursor: Cursor, offset: int) -> None:

@@ -1,5 +1,7 @@
 """Defines the hooks that we install in the Qoder products."""
 
+import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from agentgauge.agents.capabilities.hooks import (
@@ -10,10 +12,12 @@ from agentgauge.agents.capabilities.hooks import (
     events_by_notification,
 )
 from agentgauge.model.events import Event
+from agentgauge.system import shells
 
 # All the products know these events. `PermissionRequest` is left out, because the apps fire it when
 # nobody is being asked.
 _EVENTS = ("SessionStart", "UserPromptSubmit", "Notification", "Stop", "SessionEnd")
+_BASH_VARIABLES = ("QODER_GIT_BASH_PATH", "QODER_BASH_PATH", "GIT_BASH", "BASH_PATH")
 
 
 class QoderHooks(Hooks):
@@ -33,6 +37,13 @@ class QoderHooks(Hooks):
             background_since=None,
             next_step=restart if self._kind == "app" else None,
         )
+
+    def shells_for(self, handler: Mapping[str, object]) -> list[shells.Shell]:
+        if handler.get("shell") == "powershell":
+            return [shells.powershell(shells.windows_powershell())]
+        if shells.WINDOWS:
+            return [shells.git_bash(*map(os.environ.get, _BASH_VARIABLES))]
+        return [shells.posix("bash")]
 
     def events_of(self, signal: Signal) -> list[Event]:
         return events_by_notification(signal)

@@ -10,6 +10,8 @@ from agentgauge.model.events import Topic
 class Transcript(claude.Transcript):
     __slots__ = ()
 
+    outline_topics = (Topic.GAUGE, Topic.CONVERSATION)
+
     def parsers(self, topics: Collection[Topic]) -> list[Parser]:
         parsers: list[Parser] = []
         if Topic.GAUGE in topics:

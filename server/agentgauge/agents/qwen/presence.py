@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from msgspec import Struct
 
+from agentgauge.agents.approvals import Approvals
 from agentgauge.agents.capabilities.presence import Presence, PresenceReader
 from agentgauge.agents.log import Log
 from agentgauge.agents.parsing.records import decode_text
@@ -24,6 +25,7 @@ class SubagentMeta(Struct, frozen=True):
 class QwenPresence(PresenceReader):
     def __init__(self, open_sessions: processes.Processes) -> None:
         self._processes = open_sessions
+        self._approvals = Approvals()
 
     def running(self) -> Collection[str]:
         return self._processes.running()
@@ -47,4 +49,6 @@ class QwenPresence(PresenceReader):
 
     def has_started_command(self, session: str, since: float, project: str) -> bool:
         pid = self._open_presence(session).pid
-        return pid is not None and pids.has_started_a_command(pid, since, project)
+        return pid is not None and self._approvals.is_given(
+            session, since, lambda: pids.has_started_a_command(pid, since, project)
+        )

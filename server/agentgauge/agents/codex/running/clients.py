@@ -21,8 +21,10 @@ from agentgauge.agents.codex.running.diagnostics import Diagnostics
 from agentgauge.agents.codex.running.locks import WriterLocks
 from agentgauge.agents.codex.running.owners import Owner
 from agentgauge.agents.codex.running.processes import Client
+from agentgauge.model import path_spellings
 from agentgauge.model.digest import Digest
 from agentgauge.system.files import Stamp
+from agentgauge.system.slow_calls import SlowCalls
 
 # A client opens its first thread within this many seconds, unless it has to ask something first.
 _START_UP = 20
@@ -53,13 +55,19 @@ class Clients:
         self._opened: dict[str, float] = {}
         self._owners: dict[str, Owner] = {}
         self._clients: list[Client] = []
+        self._scans = SlowCalls[list[Client]]()
+        # These threads have opened, and are matched once the clients have been listed.
+        self._unmatched: set[str] = set()
         self._diagnosed: set[tuple[str, float]] = set()
 
     def refresh(self) -> set[str]:
         """Returns the open threads whose link may have changed, apart from a change of lock."""
         markers, self._markers_stamp = self._markers_stamp, Stamp.of(self.markers)
+        for thread in self._locks.unheld():
+            if marker := Stamp.of(self.markers / thread):
+                self._locks.note_use(thread, marker.modified)
         if markers != self._markers_stamp:
-            return self._locks.held() - self._owners.keys()
+            return self._unmatched | (self._locks.held() - self._owners.keys())
         doubtful = self._opened.keys() - self._owners.keys()
         awaited = {thread for thread in doubtful if _age(self._opened[thread]) < _DIAGNOSTICS_DELAY}
         if not (awaited and self._diagnostics.has_changed()):
@@ -68,14 +76,20 @@ class Clients:
         current = (pair for pair in self.links.items() if not pair[1].is_left)
         orphaned = {thread for thread, link in current if not link.owner.lives()}
         guessed = {thread for thread, owner in self._owners.items() if _is_due_for_check(owner)}
-        return awaited | reopened | orphaned | guessed
+        return awaited | reopened | orphaned | guessed | self._unmatched
 
     def match(self, digests: Mapping[str, Digest]) -> set[str]:
         """Stores in `links` which client has each thread open. Returns the threads that changed."""
         threads = (t for t in self._locks.held() if self._is_in_terminal(t, digests.get(t)))
         opened, known = {thread: self._opening(thread) for thread in threads}, self._owners
-        if opened.items() - self._opened.items():
-            self._clients = processes.clients(self._root)
+        self._unmatched = set()
+        if new := frozenset(opened.items() - self._opened.items()):
+            clients = self._scans.answer(new, lambda: processes.clients(self._root))
+            if clients is None:
+                self._unmatched = {thread for thread, _ in new}
+                opened = {thread: at for thread, at in self._opened.items() if thread in opened}
+            else:
+                self._clients = clients
         self._opened, self._owners = opened, {}
         for thread in sorted(opened, key=opened.__getitem__):
             before = known.get(thread) or owners.load(thread)
@@ -173,7 +187,7 @@ class Clients:
         suspects = starting + [client for client in typed_in if self._has_thread(client)]
         for narrowed in (
             suspects if starting else typed_in,
-            [client for client in possible if client.folder == project],
+            [client for client in possible if path_spellings.same(client.folder, project)],
         ):
             if len(narrowed) == 1:
                 return narrowed[0]
@@ -182,8 +196,8 @@ class Clients:
     def _typed_in(self, thread: str, possible: list[Client]) -> list[Client]:
         if not self._opened_alone(thread) or _age(self._opened[thread]) >= _JUST_NOW:
             return []
-        active = attention.in_active_terminal(client.pid for client in possible)
-        return [client for client in possible if client.pid in active]
+        active = attention.active_terminals()
+        return [client for client in possible if active & {client.pid, *client.ancestors}]
 
     def _opened_alone(self, thread: str) -> bool:
         return sum(abs(at - self._opened[thread]) < _AT_ONCE for at in self._opened.values()) == 1

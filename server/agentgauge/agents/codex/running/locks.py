@@ -4,11 +4,12 @@ Codex tries each writer lock only once, so taking one to test it could make a re
 """
 
 import os
+import sys
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from agentgauge.system.files import entries
+from agentgauge.agents.codex.running.lock_holders import LockHolders
 
 _KERNEL_LOCKS = Path("/proc/locks")
 _CONFIRMATIONS = 3
@@ -21,27 +22,56 @@ class WriterLocks:
         # Maps each lock file's thread to the process that holds the lock. A killed process leaves
         # its file with no holder.
         self.holders: dict[str, int | None] = {}
+        # These threads have a lock file, and the system has not told whether it is held.
+        self.in_doubt: set[str] = set()
+        self._asked = LockHolders()
 
     def refresh(self) -> bool | set[str]:
         """Returns True if the folder came or went, else the threads whose lock has changed."""
-        existed, before = self.exists, self.holders
-        files = [file for file in entries(self.folder) if file.name.endswith(".lock")]
-        find = _holders_by_kernel if _KERNEL_LOCKS.exists() else _holders_by_open_files
-        held = find(files) if files else {}
-        # The kernel's list can skip an entry while other locks come and go, so a loss is confirmed.
-        for _ in range(_CONFIRMATIONS):
-            lost = [f for f in files if f.name not in held and before.get(_thread(f), True)]
-            held |= find(lost) if lost else {}
-        self.holders = {_thread(file): held.get(file.name) for file in files}
-        self.exists = bool(files) or os.access(self.folder, os.R_OK)
-        changed = before.items() ^ self.holders.items()
-        return self.exists != existed or {thread for thread, _ in changed}
+        existed, before, doubted = self.exists, self.holders, self.in_doubt
+        try:
+            with os.scandir(self.folder) as listing:
+                files, self.exists = list(filter(_is_of_a_thread, listing)), True
+        except OSError:
+            files, self.exists = [], False
+        self.holders = self._holders_of(files)
+        self.in_doubt = set(map(_thread, files)) - self.holders.keys()
+        changed = {thread for thread, _ in before.items() ^ self.holders.items()}
+        return self.exists != existed or changed | (doubted ^ self.in_doubt)
+
+    def note_use(self, thread: str, at: float) -> None:
+        """Takes a sign that a thread whose lock had no holder may have one again."""
+        self._asked.doubt(str(self.file_of(thread)), at)
+
+    def unheld(self) -> set[str]:
+        """Returns the threads that have a lock file and no known holder."""
+        return self.in_doubt | (self.holders.keys() - self.held())
 
     def held(self) -> set[str]:
         return {thread for thread, pid in self.holders.items() if pid is not None}
 
     def file_of(self, thread: str) -> Path:
         return self.folder / f"{thread}.lock"
+
+    def _holders_of(self, files: list[os.DirEntry[str]]) -> dict[str, int | None]:
+        with suppress(OSError):
+            if files and sys.platform == "linux":
+                return self._from_kernels_list(files)
+        found = self._asked.of([file.path for file in files])
+        return {_thread(file): found[file.path] for file in files if file.path in found}
+
+    def _from_kernels_list(self, files: list[os.DirEntry[str]]) -> dict[str, int | None]:
+        held = _holders_by_kernel(files)
+        # The kernel's list can skip an entry while other locks come and go, so a loss is confirmed.
+        for _ in range(_CONFIRMATIONS):
+            lost = [f for f in files if f.name not in held and self.holders.get(_thread(f), True)]
+            held |= _holders_by_kernel(lost) if lost else {}
+        return {_thread(file): held.get(file.name) for file in files}
+
+
+def _is_of_a_thread(file: os.DirEntry[str]) -> bool:
+    # Codex keeps `.coordination.lock` there for good, to guard the folder itself.
+    return file.name.endswith(".lock") and not file.name.startswith(".")
 
 
 def _thread(file: os.DirEntry[str]) -> str:
@@ -62,17 +92,4 @@ def _holders_by_kernel(files: Collection[os.DirEntry[str]]) -> dict[str, int]:
     for file in files:
         with suppress(OSError, KeyError):
             held[file.name] = pids[file.stat().st_ino]
-    return held
-
-
-def _holders_by_open_files(files: Collection[os.DirEntry[str]]) -> dict[str, int]:
-    import psutil
-
-    names = {file.name for file in files}
-    held: dict[str, int] = {}
-    for process in psutil.process_iter(["name"]):
-        if "codex" in (process.info["name"] or "").lower():
-            with suppress(psutil.Error):
-                open_names = {os.path.basename(file.path) for file in process.open_files()}
-                held |= dict.fromkeys(names & open_names, process.pid)
     return held

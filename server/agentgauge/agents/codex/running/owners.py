@@ -3,7 +3,6 @@
 Other windows, a window that was reloaded, and `status` all read these files. They can be deleted.
 """
 
-import logging
 import os
 import time
 from contextlib import suppress
@@ -12,13 +11,11 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from agentgauge.system import atomic_files, json_files, paths, pids, plain_paths
+from agentgauge.system import atomic_files, info_log, json_files, paths, pids, plain_paths
 from agentgauge.system.files import entries
 
 _FOLDER = os.path.join("run", "codex-clients")
 _KEPT_SECONDS = 30 * 86_400
-
-logger = logging.getLogger(__name__)
 
 
 class Owner(Struct, frozen=True, rename="camel"):
@@ -49,7 +46,7 @@ def save(thread: str, owner: Owner) -> None:
                     os.unlink(entry.path)
         atomic_files.replace(_file(thread), msgspec.json.encode(owner), durable=False)
     except (OSError, ValueError) as error:
-        logger.info("Cannot note the client of %s: %s", thread, error)
+        info_log.info(__name__, "Cannot note the client of %s: %s", thread, error)
 
 
 def _file(thread: str) -> Path:

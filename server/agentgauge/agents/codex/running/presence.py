@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from agentgauge.agents.approvals import Approvals
 from agentgauge.agents.capabilities.presence import Presence, PresenceReader
 from agentgauge.agents.codex.running import processes
 from agentgauge.agents.codex.running.clients import Clients, Link
@@ -23,6 +24,7 @@ class CodexPresence(PresenceReader):
         self._locks = locks
         self._clients = clients
         self._names = names
+        self._approvals = Approvals()
 
     def running(self) -> Collection[str]:
         return self._locks.held()
@@ -45,6 +47,8 @@ class CodexPresence(PresenceReader):
             )
             own = None if role == "server" else pid
             return Presence(running=True, pid=own, surface=surface, title=title)
+        if session in self._locks.in_doubt:
+            return Presence(title=title)
         # Older clients take no lock, so for their threads a missing one proves nothing.
         gone = session in self._locks.holders or (self._locks.exists and digest.announces_itself)
         return Presence(
@@ -55,7 +59,12 @@ class CodexPresence(PresenceReader):
         pid = self._locks.holders.get(session)
         helpers = (processes.SCRIPT_HOST,)
         earliest = since + _FASTEST_ANSWER
-        return pid is not None and pids.has_started_a_command(pid, earliest, project, helpers)
+        return pid is not None and self._approvals.is_given(
+            session, since, lambda: pids.has_started_a_command(pid, earliest, project, helpers)
+        )
+
+    def holder_of(self, session: str) -> int | None:
+        return self._locks.holders.get(session)
 
     def is_locked(self, session: str) -> bool:
         """Tells whether a terminal client holds the lock.

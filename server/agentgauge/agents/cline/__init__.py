@@ -1,0 +1,1 @@
+"""Cline: its CLI, and both generations of its editor extension."""

@@ -1,0 +1,1 @@
+"""The task folders that the older generation of Cline's extension writes."""
