@@ -18,8 +18,10 @@ from agentgauge.model.times import to_iso
 from agentgauge.supervisor.git import worktrees
 from agentgauge.supervisor.git.repository import Git
 from tests.support import product
+from tests.support.editing import remove_repository, tracing_program
 from tests.support.logs import ClaudeLog, CodexLog, LogFile
 from tests.support.search import sessions
+from tests.support.systems import sampled_under_wine
 
 URL = "https://github.com/acme/shop/pull/7"
 
@@ -223,6 +225,7 @@ COLLECT = [("reflog", "expire", "--expire=now", "--all"), ("gc", "-q", "--prune=
         (DELETE + COLLECT, "unknown"),
     ],
 )
+@sampled_under_wine
 def test_history_tells_the_outcome(code, fix, steps, outcome):
     for step in steps:
         git(code, *step)
@@ -269,12 +272,12 @@ def test_edits_on_main_count_for_the_branch_that_gets_them(between, text, rows):
 def test_a_plain_profile_points_to_outcomes_only_where_a_repository_is_here(code, fix):
     assert "--outcomes" in product.run("profile").stdout
     assert "--outcomes" not in product.run("profile", "--outcomes").stdout
-    shutil.rmtree(code / ".git")
+    remove_repository(code)
     assert "--outcomes" not in product.run("profile").stdout
 
 
 def test_without_the_repository_nothing_is_claimed(code, fix):
-    shutil.rmtree(code / ".git")
+    remove_repository(code)
     assert outcomes() == {"fix": "unknown"}
 
 
@@ -295,7 +298,8 @@ def test_a_revert_shows_in_the_profile_and_as_rework(home, code, fix):
 def test_git_runs_no_program_of_the_repository_and_writes_nothing(home, code, fix):
     for step in SQUASH:
         git(code, *step)
-    program = f"touch {home / 'ran'}"
+    program, trace = tracing_program(home.parent)
+    (code / ".git/info").mkdir(exist_ok=True)
     (code / ".git/info/attributes").write_text("* diff=own filter=own\n")
     for name in ("diff.external", "diff.own.textconv", "diff.own.command", "core.fsmonitor"):
         git(code, "config", name, program)
@@ -305,4 +309,12 @@ def test_git_runs_no_program_of_the_repository_and_writes_nothing(home, code, fi
 
     before = files()
     assert outcomes() == {"fix": "merged"}
-    assert (files(), (home / "ran").exists()) == (before, False)
+    assert (files(), trace.exists()) == (before, False)
+
+
+@pytest.mark.parametrize("project", ["/code/shop", "C:\\code\\shop"])
+def test_a_branch_has_its_project_as_the_log_spells_it(project):
+    log = ClaudeLog(project=project).prompt().reply(1000)
+    log.call(1000, command="cd ../lib && git commit -m x").result("[fix 1234abc] x").reply(1000)
+    rows = usage("--by", "branch")["rows"]
+    assert {row["key"]: row["project"] for row in rows}["fix"] == project.replace("shop", "lib")

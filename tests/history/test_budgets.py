@@ -1,6 +1,7 @@
 """Budgets have the periods and totals of `usage`, and each crossing gives one alert."""
 
 import asyncio
+import ctypes
 import json
 import os
 import subprocess
@@ -20,18 +21,16 @@ from tests.support import product
 from tests.support.editor import open_editor
 from tests.support.logs import ClaudeLog
 from tests.support.pages import text_of
+from tests.support.systems import WINDOWS, not_on_windows
 
 PRICES = "[prices]\nmine = { input = 1000, output = 0 }\n"
 
 
 @pytest.fixture
 def zone(monkeypatch):
-    if not hasattr(time, "tzset"):
-        pytest.skip("The time zone cannot be changed")
-
     def change(name):
         monkeypatch.setenv("TZ", name)
-        time.tzset()
+        (ctypes.cdll.ucrtbase._tzset if WINDOWS else time.tzset)()
 
     yield change
     change("UTC")
@@ -73,7 +72,7 @@ def new_alerts(now=None):
 
 
 def test_the_totals_are_those_of_usage_with_no_index_or_live_session(zone):
-    zone("Asia/Kathmandu")
+    zone("NPT-5:45")
     for hours in range(1, 24 * 40, 23):
         spend(hours / 100, time.time() - hours * 3600)
     spend(0.5)
@@ -95,9 +94,14 @@ def test_the_totals_are_those_of_usage_with_no_index_or_live_session(zone):
     ("name", "start", "end"),
     [
         # These days have 23 hours, 25 hours, and no midnight at their start.
-        ("Europe/Berlin", "2026-03-28T23:00", "2026-03-29T22:00"),
-        ("Europe/Berlin", "2026-10-24T22:00", "2026-10-25T23:00"),
-        ("America/Santiago", "2026-09-06T04:00", "2026-09-07T03:00"),
+        ("PST8PDT", "2026-03-08T08:00", "2026-03-09T07:00"),
+        ("PST8PDT", "2026-11-01T07:00", "2026-11-02T08:00"),
+        pytest.param(
+            "America/Santiago",
+            "2026-09-06T04:00",
+            "2026-09-07T03:00",
+            marks=not_on_windows("There TZ can give only the clock changes of the United States."),
+        ),
     ],
 )
 def test_a_day_and_a_week_end_at_midnight_when_the_clocks_change(zone, name, start, end):
@@ -110,6 +114,17 @@ def test_a_day_and_a_week_end_at_midnight_when_the_clocks_change(zone, name, sta
     assert (day.starts_at, day.resets_at) == (f"{start}:00.000Z", f"{end}:00.000Z")
     assert (day.spent_usd, week.spent_usd, week.resets_at) == (6, 7, day.resets_at)
     assert [budget.spent_usd for budget in standing(last + 120)] == [8, 8]
+
+
+def test_a_period_can_reach_beyond_the_years_that_have_a_local_time(zone, home):
+    zone("NPT-5:45")
+    spend(2)
+    product.configure(PRICES)
+    for since in ("1970-01-01", "1900-01-01"):
+        period = ("--since", since, "--until", "9999-01-01")
+        assert json.loads(product.run("usage", "--json", *period).stdout)["total"]["costUsd"] == 2
+    product.run("usage", *period, "--html", "page.html")
+    assert "$2.00" in (home / "page.html").read_text()
 
 
 def test_the_forecast_goes_by_the_last_hour_and_beyond_a_working_day_by_the_average_day(zone):

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import signal
 import sqlite3
 import sys
 from contextlib import closing
@@ -17,6 +16,7 @@ from tests.history.test_index import DYING
 from tests.support import forked, product
 from tests.support.history import column, report
 from tests.support.logs import thread_id
+from tests.support.opencode import Store
 
 FOLDER = Path(__file__).parent / "format-1"
 PARENT, FORK, RECORDS = (thread_id(number) for number in (1, 2, 3))
@@ -113,5 +113,22 @@ def test_a_key_in_a_stored_title_is_masked(home):
 def test_a_kill_during_the_migration_or_the_rereading(statement, home):
     remove(home, "parent", PARENT)
     killed = forked.run([sys.executable, "-c", DYING, str(statement)])
-    assert killed.returncode == -signal.SIGKILL
+    assert killed.returncode == 9
     assert figures() == RIGHT
+
+
+@pytest.mark.parametrize("model", ["m", "maker/m", "/home/ann/m.gguf", "C:\\ann\\m.gguf"])
+def test_an_opencode_request_counts_once_though_its_key_has_lost_the_path(home, model):
+    with closing(Store(home, version=1)) as store:
+        data = {"role": "assistant", "modelID": model, "tokens": {"input": 9}}
+        store.session().message(data)
+        began = data["time"]["created"]
+        with closing(sqlite3.connect(database.file())) as history, history:
+            history.execute(
+                "INSERT INTO requests VALUES (?, 'opencode:ses_a', 0, ?, ?, 9, 0, 0, 0, 0, 0)",
+                (f"opencode:{began}/{model}/9/0", began / 1000, model),
+            )
+        with database.opened() as history:
+            [(key,)] = history.execute("SELECT key FROM requests WHERE key GLOB 'opencode:*'")
+        assert key == f"opencode:{began}/{'m' if model == 'm' else ''}/9/0"
+        assert figures()["ses_a"] == (1, 9, 0)

@@ -2,12 +2,11 @@
 
 import os
 import random
-import signal
 import sqlite3
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from pathlib import Path
 
 import pytest
@@ -15,14 +14,17 @@ import zstandard
 
 from agentgauge.agents.codex.agent import Codex
 from agentgauge.agents.parsing import records
-from agentgauge.history import database
+from agentgauge.config.settings import Settings
+from agentgauge.history import database, index, lock
 from agentgauge.model.errors import UserError
 from agentgauge.supervisor.store import tables
 from agentgauge.system import sqlite
+from agentgauge.system.sqlite import transaction
 from tests.support import forked, product, recordings
 from tests.support.compressed import compress
 from tests.support.history import column, report, total
 from tests.support.logs import ClaudeLog, CodexLog
+from tests.support.systems import is_private, sampled_under_wine
 
 
 @pytest.mark.parametrize("name", recordings.NAMES)
@@ -32,6 +34,7 @@ def test_recordings(name, home):
 
 
 @pytest.mark.parametrize("name", recordings.NAMES)
+@sampled_under_wine
 def test_a_session_has_the_names_that_the_gauge_gives_it(name, home):
     with recordings.playing(name, home):
         total()
@@ -153,16 +156,16 @@ def test_new_rules_read_the_logs_again_and_doubles_nothing(monkeypatch):
     assert report() == before
 
 
-# Dies at the nth statement that it sends to the database.
+# Dies at the nth statement that it sends to the database, with no more tidying than after a kill.
 DYING = """
-import itertools, os, signal, sqlite3, sys
+import itertools, os, sqlite3, sys
 from agentgauge.config.settings import Settings
 from agentgauge.history import database, index
 count, connect = itertools.count(), sqlite3.connect
 def traced(*arguments, **options):
     connection = connect(*arguments, **options)
     connection.set_trace_callback(
-        lambda _: next(count) == int(sys.argv[1]) and os.kill(os.getpid(), signal.SIGKILL))
+        lambda _: next(count) == int(sys.argv[1]) and os._exit(9))
     return connection
 sqlite3.connect, index._ROWS_AT_ONCE = traced, 10
 with database.opened() as history:
@@ -176,7 +179,7 @@ def test_a_kill_at_any_moment_loses_and_doubles_nothing(statement):
         log = CodexLog(number).prompt()
         for tokens in range(20):
             log.count(20_000 + tokens)
-    assert forked.run([sys.executable, "-c", DYING, str(statement)]).returncode == -signal.SIGKILL
+    assert forked.run([sys.executable, "-c", DYING, str(statement)]).returncode == 9
     assert list(column("requests").values()) == [20] * 5
 
 
@@ -187,7 +190,7 @@ def test_several_commands_at_once_on_a_new_home():
     with ThreadPoolExecutor(4) as pool:
         outputs = set(pool.map(lambda _: product.run("usage", "--json").stdout, range(4)))
     assert (len(outputs), total()["requests"]) == (1, 30)
-    assert database.file().stat().st_mode & 0o077 == 0
+    assert is_private(database.file())
 
 
 def test_a_new_database_waits_for_another_process_that_is_in_it():
@@ -281,3 +284,13 @@ def test_format_1_opens_whole_and_migrates(monkeypatch):
             ("claude:aaaa", None)
         ]
     assert report() == before
+
+
+def test_a_report_with_no_new_log_waits_for_an_import_at_the_index_lock():
+    with database.opened() as history, database.opened() as importing, ExitStack() as running:
+        index.update(history, Settings())
+        running.enter_context(lock.held(lambda: None))
+        running.enter_context(transaction(importing))
+        waits = []
+        index.update(history, Settings(), lambda *shown: (waits.append(shown), running.close()))
+    assert waits == [(0, 0)]

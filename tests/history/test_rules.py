@@ -26,9 +26,9 @@ def digest(name, home):
     source = recordings.FOLDER / name
     if (source / "home").exists():
         shutil.copytree(source / "home", home)
-    if (dump := source / "opencode.sql").exists():
-        (folder := home / ".local/share/opencode").mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(folder / "opencode.db")) as database:
+    for dump, path in recordings.databases(name, home):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(path)) as database:
             database.executescript(f"PRAGMA synchronous=OFF; {dump.read_text()}")
     # A field that is added, and that stays empty, changes nothing.
     events = [msgspec.to_builtins(event) for event in product.events(Topic.SPEND, Event)]

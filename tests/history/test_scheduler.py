@@ -1,12 +1,12 @@
 """Live sessions get their spend, with work that follows what changed."""
 
 import asyncio
-import signal
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
 
+import psutil
 import pytest
 
 import agentgauge
@@ -140,27 +140,29 @@ async def test_a_history_that_is_moved_away_is_built_again():
 
 
 HOLDER = """
-import time
+import os, time
 from agentgauge.history import lock
 turn = lock.IndexLock()
 with lock.heartbeat():
-    print(turn.try_acquire(), flush=True)
+    print(turn.try_acquire(), os.getpid(), flush=True)
     time.sleep(600)
 """
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
+@pytest.mark.parametrize("how", [psutil.Process.kill, psutil.Process.suspend])
 async def test_an_indexer_that_is_killed_or_suspended_blocks_nobody(how, spawn, monkeypatch):
     log = CodexLog().turn(20_000)
     holder = spawn([sys.executable, "-c", HOLDER], stdout=subprocess.PIPE)
     with holder.stdout:
-        assert holder.stdout.readline().strip() == b"True"
+        # On Windows the process that was started is only a launcher.
+        has_lock, pid = holder.stdout.readline().split()
+    assert has_lock == b"True"
     command = spawn(["agentgauge", "usage"], stdout=subprocess.DEVNULL)
     async with open_window() as window:
         shown = asyncio.create_task(window.requests())
         await asyncio.sleep(2.5)
         assert (shown.done(), command.poll()) == (False, None)
-        holder.send_signal(how)
+        how(psutil.Process(int(pid)))
         monkeypatch.setattr(lock, "_SUSPENDED_SECONDS", 1)
         assert (await shown, window.warnings) == ({log.id: 1}, [])
 

@@ -3,6 +3,7 @@
 import json
 import shlex
 import time
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -10,6 +11,7 @@ import pytest
 from agentgauge.agents.capabilities.tuning import Usage
 from agentgauge.agents.claude.tuning import ClaudeTuning
 from agentgauge.agents.codex.tuning import CodexTuning
+from agentgauge.system import shells
 from tests.support import product
 from tests.support.billed import BilledSession
 from tests.support.profiles import profile
@@ -17,6 +19,7 @@ from tests.support.profiles import profile
 HOUR, DAY = 3600, 86_400
 # These are the dollars for one token of the sessions' model.
 READ, WRITE, LONG_WRITE = 0.5e-6, 6.25e-6, 10e-6
+SETTINGS = Path("~/.claude/settings.json")
 NOTHING = Usage((), (), ())
 
 
@@ -37,7 +40,7 @@ def test_a_long_session_is_told_to_compact():
     piece = found.advice[0]
     assert (piece.id, piece.sessions) == ("compact-earlier:claude", (long.id,))
     assert piece.title == "Compact at 217k tokens"
-    assert piece.change == 'In ~/.claude/settings.json, set `"autoCompactWindow": 250000`'
+    assert piece.change == f'In {SETTINGS}, set `"autoCompactWindow": 250000`'
     assert piece.saving_share == pytest.approx(piece.saving_usd / found.total.cost_usd, abs=1e-5)
     assert "sizes are assumed" in piece.assumes
 
@@ -155,6 +158,14 @@ def test_a_server_that_another_project_uses_is_only_denied_here():
     assert piece.project == "/repo"
 
 
+def test_a_file_in_a_windows_project_is_spelled_as_on_windows():
+    for number in range(10):
+        BilledSession(f"a{number}", "C:\\shop", servers=["jira"], instructions=9000).work(3, 100)
+    loaded(1, "/site", servers=["jira"])[0].call("mcp__jira__search", 100)
+    assert only("unused-servers").change.startswith(r"In C:\shop\.claude\settings.local.json, set")
+    assert only("large-instructions").change.startswith(r"Cut C:\shop\CLAUDE.md to")
+
+
 def test_unused_needs_ten_sessions_and_all_of_a_projects():
     sessions = loaded(9, servers=["jira"])
     assert pieces("unused-servers") == []
@@ -200,7 +211,7 @@ def test_connectors_and_built_in_servers_are_not_removed_like_the_users_own(home
     assert tuning.remove_servers(names, NOTHING, None) == (
         names[:2],
         [
-            'In ~/.claude/settings.json, set `"disableClaudeAiConnectors": true`',
+            f'In {SETTINGS}, set `"disableClaudeAiConnectors": true`',
             "In each project, type `/mcp` and disable plugin:kit:db",
         ],
     )
@@ -215,11 +226,18 @@ def test_codex_hides_a_skill_only_if_no_project_uses_it(home):
 
 
 @pytest.mark.parametrize("name", ["a b; echo $(id) 'c'", "--help"])
-def test_a_name_from_a_log_is_one_argument(name):
+def test_a_name_from_a_log_is_one_argument(name, monkeypatch):
+    monkeypatch.setattr(shells, "users_syntax", lambda: "bash")
     for project in ("/repo", "/site"):
         loaded(5, project, servers=[name, "a`b", "sk-ant-api03-" + "aB3" * 20])
     words = shlex.split(only("unused-servers").change.removeprefix("Run ").strip("`"))
     assert words == ["claude", "mcp", "remove", *(["--"] if name == "--help" else []), name]
+
+
+def test_a_name_is_quoted_for_the_users_shell(home, monkeypatch):
+    monkeypatch.setattr(shells, "users_syntax", lambda: "powershell")
+    removal = ClaudeTuning(home / ".claude").remove_servers(["$a 'b'"], NOTHING, None)
+    assert removal.lines == ["Run `claude mcp remove '$a ''b'''`"]
 
 
 def test_a_large_instruction_file():

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.billed import BilledSession
 from tests.support.profiles import profile
+from tests.support.systems import sampled_under_wine
 
 DAY = 86_400
 MODELS = ("claude-opus-4-7", "claude-opus-4-7", "claude-sonnet-4-5", "house-model-1")
@@ -39,6 +40,7 @@ def write_random_session(chance, name, subagent=None):
 
 
 @pytest.mark.parametrize("seed", range(12))
+@sampled_under_wine
 def test_savings_add_up_to_less_than_the_cost(seed):
     chance = random.Random(seed)
     for number in range(13):

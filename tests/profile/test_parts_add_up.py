@@ -19,6 +19,7 @@ from agentgauge.sessions.context import measure
 from agentgauge.sessions.log_reader import LogReader
 from agentgauge.system import paths
 from tests.support import history, product, profiles, recordings
+from tests.support.systems import sampled_under_wine
 
 
 def assert_parts_add_up_to_the_gauge():
@@ -65,6 +66,7 @@ class GrowingLog:
 
 
 @pytest.mark.parametrize("name", recordings.NAMES)
+@sampled_under_wine
 def test_every_cut_of_a_recording(name, home, monkeypatch):
     """Each log grows a line at a time, as the agent wrote it, so every cut resumes the last."""
     monkeypatch.setattr(gemini_log, "_SETTLING_SECONDS", 0)
@@ -91,6 +93,7 @@ def test_every_cut_of_a_recording(name, home, monkeypatch):
 
 
 @pytest.mark.parametrize("name", [name for name in recordings.NAMES if name.startswith("opencode")])
+@sampled_under_wine
 def test_every_cut_of_a_database(name, home):
     recordings.lay_out(name, home)
     for path in home.rglob("opencode.db"):

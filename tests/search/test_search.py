@@ -14,6 +14,7 @@ from agentgauge.sessions.tracker import Tracker
 from tests.support import product, recordings
 from tests.support.logs import ClaudeLog, CodexLog
 from tests.support.search import found, hits, sessions
+from tests.support.systems import WINDOWS
 
 
 def said(log, text):
@@ -36,7 +37,9 @@ def test_prompts_replies_commands_and_paths_are_searched_but_not_output():
     assert hit["snippet"] == "Mind the pelican"
     text = product.run("search", "pelican").stdout
     assert "agentgauge recall aaaa1111 --turn 2" in text
-    assert "cd /repo && claude --resume aaaa1111" in text
+    resume = "claude --resume aaaa1111"
+    in_powershell = f"cd -LiteralPath /repo; if ($?) {{ {resume} }}"
+    assert (in_powershell if WINDOWS else f"cd /repo && {resume}") in text
     assert "pelican" in product.run("recall", "aaaa1111", "--turn", "2").stdout
     assert "No session has" in product.run("search", "walrus").stdout
 
@@ -139,7 +142,9 @@ def test_each_start_of_a_word_is_found_as_it_is_typed():
         assert searching.search(settings.load()[0], asked, Filters()).report.total == 1
 
 
-def test_every_agents_recorded_prompts_are_found_at_the_turn_that_recall_gives(home):
+def test_every_agents_recorded_prompts_are_found_at_the_turn_that_recall_gives(home, monkeypatch):
+    # Windows does not delete the current folder.
+    monkeypatch.chdir(home.parent)
     agents = set()
     for name in recordings.NAMES:
         shutil.rmtree(home)

@@ -13,6 +13,7 @@ from agentgauge.search import database, index, logs, passages
 from tests.support import product, recordings
 from tests.support.logs import ClaudeLog, CodexLog
 from tests.support.search import hits, sessions
+from tests.support.systems import has_mode, not_on_windows, sampled_under_wine
 
 KEY = "sk-ant-api03-Zq7Xw9Vb2Nm4Lk6Jh8Gf0Ds1Ap3Oi5Uy"
 
@@ -27,7 +28,7 @@ def test_only_a_search_makes_the_index_and_only_the_user_can_read_it():
     product.run("usage")
     assert not database.path().exists()
     assert hits("cart")
-    assert database.path().stat().st_mode & 0o777 == 0o600
+    assert has_mode(database.path(), 0o600)
 
 
 def test_appended_lines_alone_are_indexed_and_their_turns_carry_on(monkeypatch):
@@ -49,6 +50,7 @@ IN_LINES = [
 
 
 @pytest.mark.parametrize("name", IN_LINES)
+@sampled_under_wine
 def test_a_cursor_can_be_stored_in_the_middle_of_any_recorded_log(home, name):
     recordings.lay_out(name, home)
     listed = logs.listed(settings.load()[0]).values()
@@ -124,6 +126,7 @@ def test_a_damaged_index_is_built_again(harm):
     assert sessions("cart") == [log.id]
 
 
+@not_on_windows("A database that is open cannot be deleted there.")
 def test_the_index_can_be_deleted_while_it_is_built():
     written = [ClaudeLog(name).prompt() for name in "abc"]
     deletions = [database.path().unlink]

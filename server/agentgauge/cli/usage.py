@@ -13,7 +13,18 @@ from agentgauge.cli.status import json_option
 if TYPE_CHECKING:
     from agentgauge.history.usage import By, UsageReport
 
-_GROUPINGS = ("day", "week", "month", "session", "project", "model", "agent", "branch", "pr")
+_GROUPINGS = (
+    "day",
+    "week",
+    "month",
+    "session",
+    "project",
+    "model",
+    "agent",
+    "machine",
+    "branch",
+    "pr",
+)
 
 _NAMING_COLUMNS = {
     "session": ("title",),
@@ -103,10 +114,12 @@ def usage(
         output.print_json(result)
     elif as_csv:
         _print_csv(result)
-    else:
+    elif result.rows:
         from agentgauge.cli.usage_table import print_table
 
-        print_table(result, since or "30d")
+        print_table(result)
+    else:
+        output.say(reports.no_requests(since, until, wanted.agent, project))
 
 
 def _print_csv(report: "UsageReport") -> None:

@@ -1,32 +1,25 @@
 """Prints the usage report as a table."""
 
-from pathlib import Path
-
 from rich import box
 from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 
 from agentgauge.cli import output
-from agentgauge.history.usage import BY_GIT, OTHERS, UsageReport, list_price_note
+from agentgauge.history.usage import BY_GIT, OTHERS, UsageReport, credits_note, list_price_note
 from agentgauge.model.money import money
 from agentgauge.model.session import Spend
 from agentgauge.model.session_id import SessionId, short_ids
 from agentgauge.model.text import printable, short_count
 from agentgauge.system import paths
 
-_HEADINGS = ("Requests", "Input", "Cache write", "Cache read", "Output", "Cost")
+_HEADINGS = ("Requests", "Input", "Cache write", "Cache read", "Output", "Cost", "Credits")
 # In a narrow terminal the counts are rounded first, and then only these columns are kept.
 _ESSENTIAL = (0, 4, 5)
 _MAX_NAME_WIDTH = 60
 
 
-def print_table(report: UsageReport, since: str) -> None:
-    if not report.rows:
-        output.say(
-            "No requests." if since == "all" else f"No requests since {since}. Try --since all."
-        )
-        return
+def print_table(report: UsageReport) -> None:
     console = output.console()
     if report.by in BY_GIT:
         from agentgauge.cli.branch_table import print_branches
@@ -35,6 +28,8 @@ def print_table(report: UsageReport, since: str) -> None:
     else:
         _print_rows(console, report)
     console.print(f"\n{list_price_note()}", style="dim")
+    if report.total.credits:
+        console.print(credits_note(report.total.credits), style="dim")
     if unpriced := report.total.unpriced_requests:
         note = f"Requests left out of a cost marked +, because they have no price: {unpriced:,}."
         console.print(note, style="dim")
@@ -47,10 +42,12 @@ def _print_rows(console: Console, report: UsageReport) -> None:
     names = [_name(report, row, short) for row in report.rows]
     name_width = min(max(map(cell_len, names)), _MAX_NAME_WIDTH)
     rows = [*report.rows, report.total]
+    # Most agents bill no credits, so that column is there only where it has a figure.
+    extra = (6,) if report.total.credits else ()
     for exact, kept, room in (
-        (True, range(6), name_width),
-        (False, range(6), min(name_width, 16)),
-        (False, _ESSENTIAL, 0),
+        (True, (*range(6), *extra), name_width),
+        (False, (*range(6), *extra), min(name_width, 16)),
+        (False, (*_ESSENTIAL, *extra), 0),
     ):
         lines = [
             [line[i] for i in kept] for line in (_HEADINGS, *(_figures(r, exact) for r in rows))
@@ -80,10 +77,11 @@ def _name(report: UsageReport, row: Spend, short: dict[str, str]) -> str:
         width = max(map(len, short.values()))
         name = f"{SessionId.parse(key).agent:<6} {short[key]:<{width}}  {row.title or ''}"
         return printable(name.rstrip())
-    return printable(paths.shown(Path(key)) if report.by == "project" else key)
+    return printable(paths.shown_from_log(key) if report.by == "project" else key)
 
 
 def _figures(row: Spend, exact: bool) -> tuple[str, ...]:
     counts = (row.input_tokens, row.cache_write_tokens, row.cache_read_tokens, row.output_tokens)
     shown = (f"{count:,}" if exact else short_count(count) for count in counts)
-    return f"{row.requests:,}", *shown, money(row.cost_usd, bool(row.unpriced_requests))
+    cost = money(row.cost_usd, bool(row.unpriced_requests))
+    return f"{row.requests:,}", *shown, cost, f"{row.credits:,.2f}" if row.credits else ""

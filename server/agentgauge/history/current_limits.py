@@ -1,6 +1,7 @@
 """Gives a command the accounts' limits, from the logs and the history, without indexing."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from agentgauge.agents.base import Agent
 from agentgauge.history import database, limit_readings
@@ -22,10 +23,16 @@ def current_limits(
     accounts = {Account.at(agent.name, agent.root) for agent in agents}
     if recent or database.file().exists():
         try:
-            with database.opened() as history, transaction(history):
+            with database.opened() as history:
                 for key, sample in limit_readings.latest(history, now):
                     if (key.agent, key.folder) in accounts:
                         reader.samples.add(key, sample)
+            # An import can hold the history for long, and the next index stores these readings too.
+            with (
+                suppress(UserError),
+                database.opened(create=False) as history,
+                transaction(history),
+            ):
                 limit_readings.add(history, ((key, one) for key in recent for one in recent[key]))
         except UserError as error:
             warn(str(error))

@@ -147,6 +147,117 @@ MIGRATIONS = (
     ALTER TABLE sources RENAME COLUMN release TO rules;
     UPDATE prices SET periods = '{"":' || CAST(periods AS TEXT) || '}' WHERE source != ''
     """,
+    """
+    -- This is what the agent's maker billed in its own credits, and 0 where the log does not say.
+    ALTER TABLE requests ADD COLUMN credits REAL NOT NULL DEFAULT 0;
+    ALTER TABLE slots ADD COLUMN credits REAL NOT NULL DEFAULT 0;
+    -- opencode's keys no longer hold a model's name that may be a path, since exports have them.
+    UPDATE OR IGNORE requests SET key = replace(key, '/' || model || '/', '//')
+        WHERE key GLOB 'opencode:*' AND (instr(model, '/') OR instr(model, char(92)));
+    -- The rest joins several machines' histories, as history/machines/__init__.py explains.
+    -- Only this machine has a `place`, which tells when the file has been copied to another.
+    CREATE TABLE machines (
+        id TEXT PRIMARY KEY, name TEXT NOT NULL, revision INTEGER NOT NULL, place TEXT
+    );
+    -- An overruled row does not count, because another row stands for the same request.
+    ALTER TABLE requests ADD COLUMN overruled INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE unlogged ADD COLUMN overruled INTEGER NOT NULL DEFAULT 0;
+    -- This is empty for the sums of the table `requests`.
+    ALTER TABLE slots ADD COLUMN machine TEXT NOT NULL DEFAULT '';
+    CREATE TABLE imported_requests (
+        key TEXT NOT NULL,
+        machine TEXT NOT NULL,
+        revision INTEGER NOT NULL,
+        -- The machine has withdrawn the request. The row stays, so no older export restores it.
+        removed INTEGER NOT NULL,
+        overruled INTEGER NOT NULL DEFAULT 0,
+        session TEXT NOT NULL,
+        at REAL NOT NULL,
+        model TEXT NOT NULL,
+        input INTEGER NOT NULL,
+        cache_read INTEGER NOT NULL,
+        cache_write INTEGER NOT NULL,
+        cache_write_long INTEGER NOT NULL,
+        output INTEGER NOT NULL,
+        reasoning INTEGER NOT NULL,
+        searches INTEGER NOT NULL,
+        credits REAL NOT NULL,
+        tier TEXT NOT NULL,
+        us_only INTEGER NOT NULL,
+        unfinished INTEGER NOT NULL,
+        copied INTEGER NOT NULL,
+        branch TEXT NOT NULL,
+        PRIMARY KEY (key, machine)
+    );
+    CREATE INDEX imported_requests_by_session ON imported_requests (session);
+    CREATE TRIGGER imported_request_added AFTER INSERT ON imported_requests
+        BEGIN DELETE FROM slots WHERE session = new.session; END;
+    CREATE TRIGGER imported_request_changed AFTER UPDATE ON imported_requests
+        BEGIN DELETE FROM slots WHERE session IN (old.session, new.session); END;
+    CREATE TRIGGER imported_request_removed AFTER DELETE ON imported_requests
+        BEGIN DELETE FROM slots WHERE session = old.session; END;
+    CREATE TABLE imported_unlogged (
+        key TEXT NOT NULL,
+        machine TEXT NOT NULL,
+        revision INTEGER NOT NULL,
+        removed INTEGER NOT NULL,
+        overruled INTEGER NOT NULL DEFAULT 0,
+        session TEXT NOT NULL,
+        at REAL NOT NULL,
+        model TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        count INTEGER NOT NULL,
+        searches INTEGER NOT NULL,
+        PRIMARY KEY (key, machine)
+    );
+    CREATE INDEX imported_unlogged_by_session ON imported_unlogged (session);
+    CREATE TABLE imported_sessions (
+        id TEXT NOT NULL,
+        machine TEXT NOT NULL,
+        revision INTEGER NOT NULL,
+        parent TEXT NOT NULL,
+        title TEXT NOT NULL,
+        project TEXT NOT NULL,
+        main_project TEXT NOT NULL,
+        branch TEXT NOT NULL,
+        PRIMARY KEY (id, machine)
+    );
+    CREATE TABLE imported_git_work (
+        session TEXT NOT NULL,
+        machine TEXT NOT NULL,
+        revision INTEGER NOT NULL,
+        work BLOB NOT NULL,
+        PRIMARY KEY (session, machine)
+    );
+    -- A fork's request is a repeat if its parent made one with these counts before `until`. The
+    -- parent may yet come from another machine.
+    CREATE TABLE fork_origins (
+        key TEXT PRIMARY KEY,
+        parent TEXT NOT NULL,
+        until REAL NOT NULL,
+        total TEXT NOT NULL,
+        input INTEGER NOT NULL,
+        cache_read INTEGER NOT NULL,
+        output INTEGER NOT NULL,
+        is_checked INTEGER NOT NULL,
+        is_repeat INTEGER NOT NULL
+    );
+    CREATE INDEX fork_origins_by_parent ON fork_origins (is_checked, parent, until);
+    -- These keys of the table `kind` have changed since this machine got its id. The revision is
+    -- that of the next export, and NULL until then.
+    CREATE TABLE revisions (
+        kind TEXT NOT NULL, key TEXT NOT NULL, revision INTEGER, PRIMARY KEY (kind, key)
+    ) WITHOUT ROWID;
+    CREATE INDEX revisions_in_order ON revisions (revision);
+    -- These keys have changed in the current transaction, and `overruled` has yet to be set.
+    CREATE TABLE undecided (
+        kind TEXT NOT NULL, key TEXT NOT NULL, PRIMARY KEY (kind, key)
+    ) WITHOUT ROWID;
+    -- Each row is a file in the folder of exports, as it was last read or written.
+    CREATE TABLE folder_files (
+        path BLOB PRIMARY KEY, stamp TEXT NOT NULL, problem TEXT, revision INTEGER, options TEXT
+    )
+    """,
 )
 _REPAIR_ADVICE = (
     "Restore it from a backup, or save what is readable with"
@@ -174,7 +285,14 @@ def verify() -> int:
     with opened() as connection:
         if (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
             raise _database().damaged(" ".join(verdict.split()))
-        return int(connection.execute("SELECT count(*) FROM requests").fetchone()[0])
+        return count_requests(connection)
+
+
+def count_requests(connection: sqlite3.Connection) -> int:
+    """Counts the requests of all machines, each once."""
+    count = "(SELECT count(*) FROM {} WHERE NOT overruled)".format
+    query = f"SELECT {count('requests')} + {count('imported_requests')}"
+    return int(connection.execute(query).fetchone()[0])
 
 
 def _database() -> Database:

@@ -8,25 +8,24 @@ log no longer has are removed in the same transaction that stores its cursor.
 import sqlite3
 import time
 from collections.abc import Callable, Collection
+from contextlib import nullcontext
 from typing import NamedTuple
-
-from msgspec import Struct
 
 from agentgauge.agents import registry
 from agentgauge.agents.base import Agent
 from agentgauge.agents.parsing.jsonl import Cursor, JsonlLog
 from agentgauge.agents.registry import rules_of
 from agentgauge.config.settings import Settings
-from agentgauge.history import limit_readings, lock, requests, slots, sources
+from agentgauge.history import limit_readings, lock, machines, requests, slots, sources
 from agentgauge.history.prices import lacks_a_price, price_list
 from agentgauge.history.repositories import Repositories
 from agentgauge.history.requests import LoggedRequest, LogRead
-from agentgauge.history.sources import ListedSession, Source
+from agentgauge.history.sources import IndexRequest, ListedSession, Source
 from agentgauge.limits.samples import Account, LimitKey, Sample, samples_of
 from agentgauge.model.digest import Digest
 from agentgauge.model.events import Event, RateLimits, Request, Topic, Unlogged
 from agentgauge.model.session_id import SessionId
-from agentgauge.system.sqlite import transaction
+from agentgauge.system.sqlite import has_other_writer, transaction
 
 _ROWS_AT_ONCE = 20_000
 # A session's title, parent and project are in the first bytes of its log, and are repeated near the
@@ -65,20 +64,13 @@ class WholeLog(NamedTuple):
 LogSink = Callable[[list[WholeLog]], object]
 
 
-class IndexRequest(Struct, forbid_unknown_fields=True):
-    """Says what a front end wants indexed."""
-
-    sessions: list[ListedSession]
-    # All other logs are checked too, unless a full pass has begun since this time.
-    full_pass_since: float
-
-
 def has_work(database: sqlite3.Connection, settings: Settings, request: IndexRequest) -> bool:
     """Tells, without reading a log, whether an indexer would find anything to do."""
     return (
-        sources.last_full_pass(database, settings) < request.full_pass_since
+        sources.last_full_pass(database, registry.agents(settings)) < request.full_pass_since
         or any(sources.changed_among(database, settings, request.sessions))
         or lacks_a_price(database, settings)
+        or machines.has_work(database, settings)
     )
 
 
@@ -90,25 +82,24 @@ def update(
     sink: LogSink | None = None,
 ) -> list[str]:
     """Waits for any other indexer, and then does what is left of `index_all`."""
-    index_lock = lock.IndexLock()
-    while not index_lock.try_acquire():
-        progress(0, 0)
-        time.sleep(lock.POLL_SECONDS)
-    try:
-        with lock.heartbeat():
-            if from_the_start:
-                with transaction(database):
-                    database.execute("UPDATE sources SET stamp = '', rules = ?", [_REINDEX])
-                    sources.forget_full_passes(database)
-                    database.execute("UPDATE requests SET shared = 0 WHERE shared")
-                    database.execute("UPDATE parts SET rules = ''")
-                    database.execute("UPDATE git_work SET rules = 0")
-                    database.execute("DELETE FROM slots")
-            warnings = index_all(database, settings, progress, sink)
-            slots.store(database, price_list(database, settings).thresholds)
-            return warnings
-    finally:
-        index_lock.release()
+    listing = None if from_the_start else sources.changed_among_all(database, settings)
+    # The lock's library is slow to import, and the lock only keeps two from reading one file.
+    has_to_read = listing is None or listing.changed or settings.history.folder
+    # An import holds it too, and can take longer than SQLite would wait.
+    needs_lock = has_to_read or has_other_writer(database)
+    with lock.held(lambda: progress(0, 0)) if needs_lock else nullcontext(False) as has_waited:
+        if from_the_start:
+            with transaction(database):
+                database.execute("UPDATE sources SET stamp = '', rules = ?", [_REINDEX])
+                sources.forget_full_passes(database)
+                database.execute("UPDATE requests SET shared = 0 WHERE shared")
+                database.execute("UPDATE parts SET rules = ''")
+                database.execute("UPDATE git_work SET rules = 0")
+                database.execute("DELETE FROM slots")
+        warnings = index_all(database, settings, progress, sink, None if has_waited else listing)
+        warnings += machines.exchange(database, settings)
+        slots.store(database, price_list(database, settings).thresholds)
+        return warnings
 
 
 def index_all(
@@ -116,35 +107,31 @@ def index_all(
     settings: Settings,
     progress: Progress = lambda *_: None,
     sink: LogSink | None = None,
+    listing: sources.Listing | None = None,
 ) -> list[str]:
     """Indexes every log that has changed, and returns a warning for each unreadable one.
 
     `progress` gets the bytes done and the total.
     """
-    began = time.time()
-    changed, gone = sources.changed_among_all(database, settings)
+    listing = listing or sources.changed_among_all(database, settings)
     # This comes first, so that a log that has moved can take its requests along.
     with transaction(database):
-        requests.mark_gone(database, gone)
-        database.executemany("DELETE FROM sources WHERE session = ? AND path = ?", gone)
-    warnings = _index(database, changed, progress, sink)
+        requests.mark_gone(database, listing.gone)
+        database.executemany("DELETE FROM sources WHERE session = ? AND path = ?", listing.gone)
+    warnings = _index(database, listing.changed, progress, sink)
     signalled = limit_readings.signalled_since(
-        registry.agents(settings), sources.last_full_pass(database, settings)
+        listing.agents, sources.last_full_pass(database, listing.agents)
     )
     with transaction(database):
         limit_readings.add(database, signalled)
-        sources.record_full_pass(database, settings, began)
+        sources.record_full_pass(database, listing)
     return warnings
 
 
 def index_sessions(
     database: sqlite3.Connection, settings: Settings, sessions: Collection[ListedSession]
 ) -> None:
-    changed = list(sources.changed_among(database, settings, sessions))
-    # Some agents keep titles outside their logs.
-    for agent in {source.agent for source in changed}:
-        agent.refresh()
-    _index(database, changed, lambda *_: None)
+    _index(database, list(sources.changed_among(database, settings, sessions)), lambda *_: None)
 
 
 def _index(
@@ -153,6 +140,9 @@ def _index(
     progress: Progress,
     sink: LogSink | None = None,
 ) -> list[str]:
+    # Some agents keep titles outside their logs.
+    for agent in {source.agent for source in changed}:
+        agent.refresh()
     writer, warnings = _Writer(database, sink), []
     done, total = 0, sum(source.stamp.size for source in changed)
     for source in sorted(changed, key=lambda source: source.stamp):
@@ -247,6 +237,7 @@ class _Writer:
             limit_readings.add(database, self._limits)
             for read, whole in self._finished:
                 requests.remove_disproved(database, read, rules_of(read.agent), whole)
+            machines.decide_precedence(database)
             database.executemany(_ADD_SESSION, self._sessions)
             self._repositories.save(database)
             database.executemany("REPLACE INTO sources VALUES (?, ?, ?, ?, ?)", self._sources)

@@ -5,7 +5,7 @@ The lock only saves work: two indexers at once still write a correct history.
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -42,6 +42,21 @@ class IndexLock:
 
     def release(self) -> None:
         self._lock.release()
+
+
+@contextmanager
+def held(waiting: Callable[[], object]) -> Iterator[bool]:
+    """Keeps other indexers waiting until the block ends. Yields whether it had to wait for one."""
+    index_lock, has_waited = IndexLock(), False
+    while not index_lock.try_acquire():
+        has_waited = True
+        waiting()
+        time.sleep(POLL_SECONDS)
+    try:
+        with heartbeat():
+            yield has_waited
+    finally:
+        index_lock.release()
 
 
 @contextmanager

@@ -10,6 +10,10 @@ _SENTENCES = {
     "searchFee": "Web searches left out, because their fee is not known",
     "search": "Requests left out that ran a web search, whose tokens are not logged",
     "compaction": "Compactions left out, whose tokens are not logged",
+    "reply": "Replies left out, whose tokens are not logged",
+    "round": "Calls to a model whose input is left out, because their chat does not store it",
+    "cache": "Requests priced as uncached, because their cached share is not logged",
+    "restore": "Checkpoint restores, whose deleted requests are left out unless read before",
     "recap": "Idle recaps left out, whose tokens are not logged",
     "title": "Requests left out that gave a session its title, whose tokens are not logged",
 }

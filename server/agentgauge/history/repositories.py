@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from agentgauge.history import database as history_file
 from agentgauge.model.errors import UserError
+from agentgauge.model.path_spellings import below, clean, key
 from agentgauge.model.secrets import masked
 from agentgauge.model.text import NESTED_WORKTREE
-from agentgauge.system.checkouts import checkout_of
+from agentgauge.system.checkouts import checkout_of, is_home, real_path
 from agentgauge.system.sqlite import transaction
 
 
@@ -23,7 +24,7 @@ class Location(NamedTuple):
 class Repositories:
     def __init__(self, database: sqlite3.Connection | None) -> None:
         rows = database.execute("SELECT root, main FROM checkouts") if database else ()
-        self._stored: dict[str, str] = dict(rows)
+        self._stored = {key(root): Location(clean(root), clean(main)) for root, main in rows}
         self._new: dict[str, str] = {}
         self._found: dict[str, Location | None] = {}
 
@@ -47,12 +48,14 @@ class Repositories:
             return None
         if found.root == found.main:
             return folder
-        inside = folder if folder.startswith(found.root) else os.path.realpath(folder)
-        return _storable(found.main + inside.removeprefix(found.root))
+        inside = below(folder, found.root)
+        if inside is None:
+            inside = below(real_path(folder), found.root)
+        return _storable(clean(f"{found.main}/{inside}") if inside else found.main)
 
     def note(self, root: str, main: str) -> None:
-        if self._stored.get(root) != main:
-            self._stored[root] = self._new[root] = main
+        if self._stored.get(key(root)) != (root, main):
+            self._stored[key(root)], self._new[root] = Location(root, main), main
 
     def save(self, database: sqlite3.Connection) -> None:
         rows = [(_storable(root), _storable(main)) for root, main in self._new.items()]
@@ -63,10 +66,10 @@ class Repositories:
         if nested := NESTED_WORKTREE.match(folder):
             return Location(nested[0], self.repository(nested[1]))
         root = folder
-        while root not in self._stored:
+        while key(root) not in self._stored:
             if root == (root := os.path.dirname(root)):
                 return None
-        return Location(root, self._stored[root])
+        return self._stored[key(root)]
 
 
 def remember(folder: str) -> None:
@@ -88,8 +91,8 @@ def on_disk(folder: str) -> Location | None:
     """A repository at the home folder does not count, since it would hold every project."""
     if not os.path.isabs(folder) or not os.path.isdir(folder):
         return None
-    found = checkout_of(os.path.realpath(folder))
-    if found is None or found[0] == os.path.realpath(os.path.expanduser("~")):
+    found = checkout_of(real_path(folder))
+    if found is None or is_home(found[0]):
         return None
     root, shared = found
     if os.path.basename(shared) in (".git", ".bare"):

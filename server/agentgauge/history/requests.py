@@ -4,14 +4,14 @@ A request has one row, which belongs to the first log that had it as its own. Ea
 runs inside the caller's transaction.
 """
 
-import hashlib
 import json
 import sqlite3
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache, partial
 from math import inf
+
+from msgspec import Struct
 
 from agentgauge.agents.base import ReaderRules
 from agentgauge.history.sources import Key
@@ -23,12 +23,14 @@ _GONE = 0
 
 
 def log_number(key: Key) -> int:
+    # It loads OpenSSL, which a report with nothing to index can do without.
+    import hashlib
+
     digest = hashlib.blake2b(key[0].encode() + key[1], digest_size=6).digest()
     return int.from_bytes(digest) + 1
 
 
-@dataclass(slots=True)
-class LogRead:
+class LogRead(Struct):
     """Describes one pass of the indexer over one log."""
 
     agent: str
@@ -53,7 +55,7 @@ _IS_OWNER = f"""(
 _WINS = f"(excluded.output >= output OR (excluded.run NOT IN (0, run) AND {_IS_OWNER}))"
 _FIGURES = (
     *("input", "cache_read", "cache_write", "cache_write_long", "output", "reasoning"),
-    *("tier", "us_only", "searches", "unfinished"),
+    *("tier", "us_only", "searches", "unfinished", "credits"),
 )
 _ADD = f"""
     INSERT INTO requests (key, session, log, run, copied, at, model, branch, {", ".join(_FIGURES)})
@@ -83,12 +85,19 @@ def add(database: sqlite3.Connection, found: Sequence[LoggedRequest]) -> None:
             known = originals(f"{read.agent}:{origin.session}", origin.until)
             if (origin.key_ending, r.input, r.cache_read, r.output) not in known:
                 database.execute(_ADD, _row(read, r))
+                database.execute(
+                    "INSERT OR IGNORE INTO fork_origins VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0)",
+                    (
+                        *(f"{read.agent}:{r.key}", f"{read.agent}:{origin.session}", origin.until),
+                        *(origin.key_ending, r.input, r.cache_read, r.output),
+                    ),
+                )
     _add_models(database, {request.model for _, request in found})
 
 
 def add_unlogged(database: sqlite3.Connection, found: Sequence[tuple[LogRead, Unlogged]]) -> None:
     database.executemany(
-        "INSERT OR IGNORE INTO unlogged VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT OR IGNORE INTO unlogged VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0)",
         (
             (
                 *(f"{read.agent}:{u.kind}:{u.key}", read.session, read.log),
@@ -179,10 +188,10 @@ def _rename_former_keys(database: sqlite3.Connection, found: Sequence[LoggedRequ
 def _originals(database: sqlite3.Connection, session: str, until: float) -> set[tuple[object, ...]]:
     query = "SELECT key, input, cache_read, output FROM requests WHERE session = ? AND at <= ?"
     rows = database.execute(query, (session, until))
-    return {(_running_total_in(key), *counts) for key, *counts in rows}
+    return {(running_total_in(key), *counts) for key, *counts in rows}
 
 
-def _running_total_in(key: str) -> str:
+def running_total_in(key: str) -> str:
     """A Codex key ends in `/total`, or in `#total.input.output` if it is from a usage record."""
     return key.rpartition("/")[2].rpartition("#")[2].partition(".")[0]
 
@@ -213,4 +222,5 @@ def _row(read: LogRead, r: Request) -> tuple[object, ...]:
         int(r.us_only),
         r.searches,
         int(r.unfinished),
+        r.credits,
     )

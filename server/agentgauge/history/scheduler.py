@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from agentgauge.config.settings import Price, Settings
-from agentgauge.history import database, index, lock, sources
+from agentgauge.agents import registry
+from agentgauge.config.settings import History, Price, Settings
+from agentgauge.history import database, lock, machines, sources
 from agentgauge.history.background_profiler import BackgroundProfiler
 from agentgauge.history.spending import SpendFigures, Spending, read_figures
 from agentgauge.model.errors import UserError
@@ -27,6 +28,8 @@ _TURN_END_GAP, _MID_TURN_GAP = 3.0, 30.0
 _FULL_PASS_GAP = 600.0
 # Opening the History view asks for a full pass as recent as this.
 _HISTORY_GAP = 60.0
+# While nothing happens here, the folder of other machines' exports is looked at this often.
+_EXPORTS_GAP = 60.0
 
 
 class IndexScheduler:
@@ -50,8 +53,9 @@ class IndexScheduler:
         self._due: dict[str, Session] = {}
         self._is_urgent = False
         # The last run saw these settings.
-        self._inputs: tuple[dict[str, Price], dict[str, list[str]]] | None = None
+        self._inputs: tuple[dict[str, Price], dict[str, list[str]], History] | None = None
         self._seen_full_pass = self._history_asked_at = self._history_opened_at = 0.0
+        self._seen_exports: list[tuple[str, int]] = []
         self._wake = asyncio.Event()
         self._error = ""
         # This exists only while a budget is set, and has seen these settings.
@@ -73,6 +77,9 @@ class IndexScheduler:
             self._mark_urgent()
         if (settings := self._settings()) is not self._budget_settings:
             self._budget_settings = settings
+            if settings.history.folder:
+                # A rest that began without the folder would never look at it.
+                self._wake.set()
             if settings.budgets:
                 # Budgets count every log, even if no session is live.
                 self._mark_urgent()
@@ -91,6 +98,10 @@ class IndexScheduler:
             self._mark_urgent()
         self._history_asked_at = now
 
+    def want_profile(self) -> None:
+        """Has the logs that another process indexed divided into parts, in the background."""
+        self._profiler.check(None)
+
     async def run(self) -> None:
         profiling = asyncio.create_task(self._profiler.run())
         try:
@@ -105,17 +116,36 @@ class IndexScheduler:
         while True:
             self._wake.clear()
             if not (self._due or self._is_urgent):
-                await self._wake.wait()
+                await self._rest()
             elif (
                 wait := last
                 + (_TURN_END_GAP if self._is_urgent else _MID_TURN_GAP)
                 - time.monotonic()
             ) > 0:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._wake.wait(), wait)
+                    # `wait_for` would lose a cancellation that comes together with a wake-up.
+                    async with asyncio.timeout(wait):
+                        await self._wake.wait()
             else:
                 await self._catch_up()
                 last = time.monotonic()
+
+    async def _rest(self) -> None:
+        """Waits for a wake-up, or for a change in the folder of exports."""
+        settings = self._settings()
+        try:
+            async with asyncio.timeout(_EXPORTS_GAP if settings.history.folder else None):
+                await self._wake.wait()
+        except TimeoutError:
+            with suppress(UserError, OSError):
+                if await asyncio.to_thread(self._have_exports_changed, settings):
+                    self._mark_urgent()
+
+    def _have_exports_changed(self, settings: Settings) -> bool:
+        with database.opened() as history:
+            # Another process may have imported a file, which leaves only the figures to renew.
+            before, self._seen_exports = self._seen_exports, machines.latest_revisions(history)
+            return before != self._seen_exports or machines.has_work(history, settings)
 
     def _on_session_change(self, session: Session, before: Session | None) -> None:
         if before and _activity(before) == _activity(session) and session.id not in self._due:
@@ -133,12 +163,12 @@ class IndexScheduler:
 
     def _have_settings_changed(self) -> bool:
         settings = self._settings()
-        return (settings.prices, settings.folders) != self._inputs
+        return (settings.prices, settings.folders, settings.history) != self._inputs
 
     async def _catch_up(self) -> None:
         settings, error = self._settings(), ""
         reload_all = self._have_settings_changed() or bool(self._error)
-        self._inputs = (settings.prices, settings.folders)
+        self._inputs = (settings.prices, settings.folders, settings.history)
         due, can_wait = self._due, not (self._is_urgent or self._error)
         self._due, self._is_urgent = {}, False
         try:
@@ -194,10 +224,10 @@ class IndexScheduler:
         self.changes += 1
         self._changed()
 
-    def _request_for(self, sessions: Iterable[Session]) -> index.IndexRequest:
+    def _request_for(self, sessions: Iterable[Session]) -> sources.IndexRequest:
         since = max(time.time() - _FULL_PASS_GAP, self._history_opened_at - _HISTORY_GAP)
         listed = [(session.id, session.log_path) for session in sessions if session.log_path]
-        return index.IndexRequest(listed, min(since, time.time()))
+        return sources.IndexRequest(listed, min(since, time.time()))
 
     async def _load(self, settings: Settings, changed: dict[str, Session] | None) -> None:
         listed = self._sessions
@@ -206,7 +236,7 @@ class IndexScheduler:
             with database.opened() as history:
                 # A full pass can change the spend of a session whose own log has not changed.
                 before = self._seen_full_pass
-                self._seen_full_pass = sources.last_full_pass(history, settings)
+                self._seen_full_pass = sources.last_full_pass(history, registry.agents(settings))
                 only_changed = changed is not None and before == self._seen_full_pass
                 sessions = _with_ancestors(changed or {}, listed) if only_changed else listed
                 figures = read_figures(history, sessions, settings)
@@ -216,10 +246,13 @@ class IndexScheduler:
             self._spending.update(await asyncio.to_thread(read))
 
 
-async def _index(settings: Settings, request: index.IndexRequest) -> None:
+async def _index(settings: Settings, request: sources.IndexRequest) -> None:
     """Starts an indexer only for what is left once any other one has finished."""
 
     def has_work() -> bool:
+        # The first gauge does not wait for this import.
+        from agentgauge.history import index
+
         with database.opened() as history:
             return index.has_work(history, settings, request)
 

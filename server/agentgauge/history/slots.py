@@ -21,14 +21,28 @@ START = f"CAST(at / {_SECONDS} AS INTEGER) * {_SECONDS}"
 _PROMPT = "input + cache_read + cache_write"
 _SUMS = (
     *("input", "cache_write", "cache_read", "output", "reasoning"),
-    *("cache_write_long", "searches", "unfinished"),
+    *("credits", "cache_write_long", "searches", "unfinished"),
 )
-_COLUMNS = f"at, band, model, session, tier, us_only, largest, requests, {', '.join(_SUMS)}"
-_ORDER = "ORDER BY 1, 2, 3, 4, 5, 6"
-_NOT_STORED = """
-    SELECT DISTINCT session FROM requests
-    EXCEPT SELECT session FROM slots WHERE thresholds = :thresholds
+_COLUMNS = (
+    f"at, band, model, session, tier, us_only, largest, requests, {', '.join(_SUMS)}, machine"
+)
+_ORDER = "ORDER BY 1, 2, 3, 4, 5, 6, machine"
+# This jumps through an index from one session to the next, where DISTINCT would read all of it.
+_NOT_STORED_OF_TABLE = """
+    SELECT session FROM (
+        WITH RECURSIVE known (session) AS (
+            SELECT min(session) FROM {table}
+            UNION ALL SELECT (SELECT min(session) FROM {table} WHERE session > known.session)
+            FROM known WHERE session IS NOT NULL
+        )
+        SELECT session FROM known WHERE session IS NOT NULL AND NOT EXISTS (
+            SELECT 1 FROM slots WHERE session = known.session AND thresholds = :thresholds
+        )
+    )
 """
+_NOT_STORED = "UNION".join(
+    _NOT_STORED_OF_TABLE.format(table=table) for table in ("requests", "imported_requests")
+)
 
 
 def condition(wanted: "Selection") -> tuple[str, dict[str, object]]:
@@ -61,12 +75,15 @@ def sums(
     end = wanted.until // _SECONDS * _SECONDS if wanted.until < math.inf else math.inf
     values |= {"first": first, "end": end, "thresholds": str(thresholds)}
     whole = "at >= :first AND at < :end"
-    sources = (
+    sources = [
         f"SELECT {_COLUMNS} FROM slots WHERE {where} AND {whole} AND thresholds = :thresholds",
-        _summing(f"{where} AND {whole} AND session IN ({_NOT_STORED})", thresholds),
-        _summing(f"{where} AND NOT ({whole})", thresholds),
-    )
-    return database.execute(f"{' UNION ALL '.join(sources)} {_ORDER}", values)
+        _summing(f"{where} AND {whole} AND session IN not_stored", thresholds),
+    ]
+    # This takes a look at every request, since no index has their times.
+    if (first, end) != (wanted.since, wanted.until):
+        sources.append(_summing(f"{where} AND NOT ({whole})", thresholds))
+    query = f"WITH not_stored AS ({_NOT_STORED}) {' UNION ALL '.join(sources)} {_ORDER}"
+    return database.execute(query, values)
 
 
 def store(database: sqlite3.Connection, thresholds: Sequence[int]) -> None:
@@ -86,8 +103,12 @@ def store(database: sqlite3.Connection, thresholds: Sequence[int]) -> None:
 
 def _summing(where: str, thresholds: Sequence[int], start: str = START) -> str:
     band = " + ".join(f"({_PROMPT} > {above:d})" for above in thresholds) or "0"
-    return (
-        f"SELECT {start}, {band}, model, session, tier, us_only, max({_PROMPT}), count(*),"
-        f" {', '.join(f'sum({name})' for name in _SUMS)}"
-        f" FROM requests WHERE {where} GROUP BY 1, 2, 3, 4, 5, 6"
+    return " UNION ALL ".join(
+        f"SELECT {start}, {band}, model, session, tier, us_only, max({_PROMPT}),"
+        f" count(*), {', '.join(f'sum({name})' for name in _SUMS)}, {machine} AS machine"
+        f" FROM {table} WHERE {where} AND NOT overruled GROUP BY 1, 2, 3, 4, 5, 6{more}"
+        for table, machine, more in (
+            ("requests", "''", ""),
+            ("imported_requests", "machine", ", machine"),
+        )
     )

@@ -6,6 +6,8 @@ import time
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from agentgauge.agents import registry
 from agentgauge.agents.base import Agent
 from agentgauge.agents.companions import companions
@@ -45,20 +47,46 @@ class Source(NamedTuple):
         return str(rules_of(self.agent.name).number)
 
 
-def changed_among_all(
-    database: sqlite3.Connection, settings: Settings
-) -> tuple[list[Source], list[Key]]:
-    """Returns the logs that have changed, and the keys of those that are gone."""
+class IndexRequest(Struct, forbid_unknown_fields=True):
+    """Says what a front end wants indexed."""
+
+    sessions: list[ListedSession]
+    # All other logs are checked too, unless a full pass has begun since this time.
+    full_pass_since: float
+
+
+class Listing(NamedTuple):
+    began: float
+    changed: list[Source]
+    gone: list[Key]
+    # These are the agents of the settings, without the folders that only hooks have named.
+    agents: list[Agent]
+
+
+def changed_among_all(database: sqlite3.Connection, settings: Settings) -> Listing:
+    began = time.time()
     rows = database.execute(
         "SELECT session, path, stamp, rules FROM sources WHERE session != ?", [_FULL_PASS]
     )
     indexed = {(session, path): (stamp, rules) for session, path, stamp, rules in rows}
-    agents = with_named_roots(registry.agents(settings))
+    configured = registry.agents(settings)
+    agents = with_named_roots(configured)
     changed = [s for s in _all(agents) if indexed.pop(s.key, None) != (str(s.stamp), s.rules)]
     # A window with another environment indexes folders that this process does not know.
     roots = tuple(os.fsencode(f"{agent.root}{os.sep}") for agent in agents)
     gone = [key for key in indexed if key[1].startswith(roots) or not os.path.exists(key[1])]
-    return changed, gone
+    return Listing(began, changed, gone, configured)
+
+
+def digest_of_all(settings: Settings) -> bytes:
+    """Returns a value that changes when any log does. It does not open the history."""
+    # It loads OpenSSL, which a report with nothing to index can do without.
+    import hashlib
+
+    digest = hashlib.blake2b()
+    for source in _all(with_named_roots(registry.agents(settings))):
+        digest.update(f"{source.key} {source.stamp}".encode())
+    return digest.digest()
 
 
 def changed_among(
@@ -74,16 +102,16 @@ def changed_among(
                 yield source
 
 
-def last_full_pass(database: sqlite3.Connection, settings: Settings) -> float:
+def last_full_pass(database: sqlite3.Connection, agents: list[Agent]) -> float:
     """Returns when a full pass last began with these folders and rules, or 0 if none has."""
     query = "SELECT stamp FROM sources WHERE session = ? AND path = ?"
-    row = database.execute(query, _full_pass_key(settings)).fetchone()
+    row = database.execute(query, _full_pass_key(agents)).fetchone()
     # A time in the future means that the clock has been set back since.
     return float(row[0]) if row and float(row[0]) <= time.time() else 0
 
 
-def record_full_pass(database: sqlite3.Connection, settings: Settings, began: float) -> None:
-    row = (*_full_pass_key(settings), str(began))
+def record_full_pass(database: sqlite3.Connection, listing: Listing) -> None:
+    row = (*_full_pass_key(listing.agents), str(listing.began))
     database.execute("REPLACE INTO sources VALUES (?, ?, ?, '', NULL)", row)
 
 
@@ -91,8 +119,7 @@ def forget_full_passes(database: sqlite3.Connection) -> None:
     database.execute("DELETE FROM sources WHERE session = ?", [_FULL_PASS])
 
 
-def _full_pass_key(settings: Settings) -> Key:
-    agents = registry.agents(settings)
+def _full_pass_key(agents: list[Agent]) -> Key:
     folders = [f"{agent.name} {rules_of(agent.name).number} {agent.root}" for agent in agents]
     return _FULL_PASS, os.fsencode("\n".join(folders))
 
@@ -101,7 +128,6 @@ def _all(agents: list[Agent]) -> Iterator[Source]:
     for agent in agents:
         if not agent.root.exists():
             continue
-        agent.refresh()
         for logs, is_side_log in ((agent.logs(), False), (agent.side_logs(), True)):
             for log in logs:
                 if stamp := log.stamp():

@@ -2,11 +2,12 @@
 
 import math
 import sqlite3
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from agentgauge.config.settings import Settings
 from agentgauge.history import slots
@@ -21,12 +22,14 @@ _US_ONLY_FACTOR = 1.1
 _masked_name = cache(masked)
 
 
-class Slot(NamedTuple):
+class Slot(Struct, frozen=True):
     """Identifies the requests of one session to one model in one quarter of an hour."""
 
     at: float
     session: str
     model: str
+    # This is the id of the machine that they were imported from, if they were.
+    machine: str = ""
 
 
 class TokenPrices(NamedTuple):
@@ -38,8 +41,7 @@ class TokenPrices(NamedTuple):
     output: float
 
 
-@dataclass(slots=True)
-class Tally:
+class Tally(Struct):
     requests: int = 0
     input: int = 0
     cache_write: int = 0
@@ -50,6 +52,7 @@ class Tally:
     unpriced: int = 0
     # A tally of one slot has the prices that were applied to it. Sums of tallies have none.
     prices: TokenPrices | None = None
+    credits: float = 0
 
     @property
     def sent(self) -> int:
@@ -64,6 +67,7 @@ class Tally:
         self.reasoning += other.reasoning
         self.cost += other.cost
         self.unpriced += other.unpriced
+        self.credits += other.credits
 
     def spend(self, key: str | None = None, title: str | None = None) -> Spend:
         return Spend(
@@ -77,6 +81,7 @@ class Tally:
             reasoning_tokens=self.reasoning,
             cost_usd=round(self.cost, 6) if self.requests > self.unpriced or self.cost else None,
             unpriced_requests=self.unpriced,
+            credits=round(self.credits, 6) or None,
         )
 
 
@@ -108,9 +113,13 @@ def tallies(
         database.create_function("last_change", 2, last_change)
         start = f"max({start}, last_change(session, at))"
     for row in slots.sums(database, wanted, prices.thresholds, start):
-        at, _, model, session, tier, us_only, size, *counts, long, searches, unfinished = row
-        slot, tally = Slot(at, session, _masked_name(model)), Tally(*counts)
-        omitted["output"] += unfinished
+        at, _, model, session, tier, us_only, size = row[:7]
+        billed, long, searches, unfinished, machine = row[13:]
+        slot = Slot(at, session, _masked_name(model), machine)
+        tally = Tally(*row[7:13])
+        tally.credits = billed
+        if unfinished:
+            omitted["output"] += unfinished
         rate = prices.rate(model, at, size, tier)
         if tier and not rate and (rate := prices.rate(model, at, size)):
             omitted["tier"] += tally.requests
@@ -130,17 +139,21 @@ def tallies(
         yield slot, tally
     where, values = slots.condition(wanted)
     rows = database.execute(
-        f"SELECT {start}, session, model, kind, sum(count), sum(searches) FROM unlogged"
-        f" WHERE {where} GROUP BY 1, 2, 3, 4",
+        " UNION ALL ".join(
+            f"SELECT {start}, session, model, kind, {machine}, sum(count), sum(searches)"
+            f" FROM {table} WHERE {where} AND NOT overruled GROUP BY 1, 2, 3, 4, 5"
+            for table, machine in (("unlogged", "''"), ("imported_unlogged", "machine"))
+        ),
         values,
     )
-    for at, session, model, kind, count, searches in rows:
-        slot = Slot(at, session, model)
+    for at, session, model, kind, machine, count, searches in rows:
+        slot = Slot(at, session, model, machine)
         omitted[kind] += count
         if searches and (fees := _search_fees(prices, slot, searches, omitted)):
             yield slot, Tally(cost=fees)
 
 
+@lru_cache(256)
 def token_prices(rate: Rate, us_only: bool, long_share: float) -> TokenPrices:
     """`long_share` is the share of the cache writes that are kept for an hour."""
     factor = (_US_ONLY_FACTOR if us_only else 1) / 1e6
@@ -159,7 +172,7 @@ def _search_fees(prices: PriceList, slot: Slot, searches: int, omitted: Counter[
 
 
 def grouped(found: Iterable[tuple[Slot, Tally]], key_of: Callable[[Slot], str]) -> dict[str, Tally]:
-    groups: dict[str, Tally] = {}
+    groups: dict[str, Tally] = defaultdict(Tally)
     for slot, tally in found:
-        groups.setdefault(key_of(slot), Tally()).add(tally)
-    return groups
+        groups[key_of(slot)].add(tally)
+    return dict(groups)

@@ -3,7 +3,8 @@
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
-from datetime import datetime, timedelta, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import asdict
@@ -12,18 +13,28 @@ from agentgauge.config.settings import Settings
 from agentgauge.history.omissions import Omission, omissions
 from agentgauge.history.repositories import Repositories
 from agentgauge.history.totals import Selection, Slot, Tally, grouped, tallies
-from agentgauge.model.money import conversion_note
+from agentgauge.model.money import conversion_note, credits_text
 from agentgauge.model.outcomes import Outcome
+from agentgauge.model.path_spellings import Spellings
 from agentgauge.model.secrets import masked
 from agentgauge.model.session import Spend, Wire
 from agentgauge.model.session_id import SessionId
 
-By = Literal["day", "week", "month", "session", "project", "model", "agent", "branch", "pr"]
+By = Literal[
+    "day", "week", "month", "session", "project", "model", "agent", "machine", "branch", "pr"
+]
 PERIODS = ("day", "week", "month")
 BY_GIT = ("branch", "pr")
 UNKNOWN = "(unknown)"
 # This row has what `--top` leaves out, so that the rows still add up to the total.
 OTHERS = "(others)"
+# No agent nests subagents this deep, but an imported file could claim to.
+_DEEPEST = 50
+# A session that was imported has its project already resolved, since its folder is not here.
+_IMPORTED_SESSIONS = """
+    SELECT id, title, parent, project, iif(main_project != '', main_project, project)
+    FROM imported_sessions ORDER BY machine
+"""
 
 
 class UsageRow(Spend, frozen=True, kw_only=True, omit_defaults=True):
@@ -66,8 +77,17 @@ class SessionNames:
 
     def __init__(self, database: sqlite3.Connection) -> None:
         query = "SELECT id, title, parent, project, main_project FROM sessions"
-        rows = database.execute(query).fetchall()
-        self._origins = {row[0]: _Origin._make(row[2:]) for row in rows}
+        known = {row[0]: row for row in database.execute(query)}
+        for row in database.execute(_IMPORTED_SESSIONS):
+            pairs = zip(known.get(row[0], row), row, strict=True)
+            known[row[0]] = tuple(first or other or None for first, other in pairs)
+        rows = known.values()
+        # Each agent spells a folder in its own way, and an earlier release stored it as logged.
+        self.spellings = Spellings([folder for row in rows for folder in row[3:]])
+        self._origins = {
+            key: _Origin(parent, *(folder and self.spellings.of(folder) for folder in folders))
+            for key, _, parent, *folders in rows
+        }
         self._titles: dict[str, str] = {row[0]: row[1] for row in rows if row[1]}
         self.repositories = Repositories(database)
 
@@ -86,6 +106,8 @@ class SessionNames:
         found = [session]
         while (parent := self._origin(found[-1]).parent) and parent not in found:
             found.append(parent)
+            if len(found) > _DEEPEST:
+                break
         return found
 
     def root(self, session: str) -> str:
@@ -104,11 +126,15 @@ class SessionNames:
         if recorded := self._origin(self.root(session)).main_project:
             return recorded
         project = self.project(session)
-        return self.repositories.in_main_checkout(project) or project
+        return self.spellings.of(self.repositories.in_main_checkout(project) or project)
 
 
 def list_price_note() -> str:
     return f"Costs are API list prices{conversion_note()}, not a subscriber's bill."
+
+
+def credits_note(amount: float) -> str:
+    return f"Of these requests, those that state their bill came to {credits_text(amount)}."
 
 
 def report(
@@ -120,18 +146,24 @@ def report(
     top: int | None = None,
 ) -> UsageReport:
     """Sorts periods by time, and other rows by cost. A `zone` of None means the user's own."""
-    sessions = SessionNames(database)
     omitted = Counter[str]()
     outcomes: tuple[Spend, ...] = ()
     if by in BY_GIT:
         from agentgauge.history.branches.report import groups_of
 
-        groups, outcomes = groups_of(database, settings, by, wanted, sessions, omitted)
-    else:
+        groups, outcomes = groups_of(
+            database, settings, by, wanted, SessionNames(database), omitted
+        )
+    elif by in PERIODS:
         slots = tallies(database, settings, wanted, omitted=omitted)
+        groups = [Group(*pair, {}) for pair in grouped(slots, _by_period(by, zone)).items()]
+    else:
+        sessions = SessionNames(database)
+        slots = tallies(database, settings, wanted, omitted=omitted)
+        key_of = by_machine(database, settings) if by == "machine" else key_for(by, sessions, zone)
         groups = [
             Group(key, tally, {"title": sessions.title(key)} if by == "session" else {})
-            for key, tally in grouped(slots, key_for(by, sessions, zone)).items()
+            for key, tally in grouped(slots, key_of).items()
         ]
     total = _sum_of(groups)
     groups.sort(key=lambda group: (-group.tally.cost, -group.tally.output, group.key))
@@ -153,19 +185,30 @@ def _sum_of(groups: Iterable[Group]) -> Tally:
     return total
 
 
+def by_machine(database: sqlite3.Connection, settings: Settings) -> Callable[[Slot], str]:
+    """Returns the function that names a slot's machine."""
+    from agentgauge.history.machines.identity import labels
+
+    names = labels(database, settings)
+    return lambda slot: names.get(slot.machine, UNKNOWN)
+
+
 def key_for(by: By, sessions: SessionNames, zone: tzinfo | None) -> Callable[[Slot], str]:
     """Returns the function that says which row of the report a slot belongs to."""
-
-    def period(slot: Slot) -> str:
-        day = datetime.fromtimestamp(slot.at, zone).date()
-        if by == "week":
-            day -= timedelta(day.weekday())
-        return day.isoformat()[: 7 if by == "month" else 10]
-
     others: dict[By, Callable[[Slot], str]] = {
         "session": lambda slot: sessions.root(slot.session),
         "project": lambda slot: sessions.main_project(slot.session),
         "model": lambda slot: slot.model or UNKNOWN,
         "agent": lambda slot: SessionId.parse(slot.session).agent,
     }
-    return others.get(by, period)
+    return others.get(by) or _by_period(by, zone)
+
+
+def _by_period(by: By, zone: tzinfo | None) -> Callable[[Slot], str]:
+    @cache
+    def period_of(day: date) -> str:
+        if by == "week":
+            day -= timedelta(day.weekday())
+        return day.isoformat()[: 7 if by == "month" else 10]
+
+    return lambda slot: period_of(datetime.fromtimestamp(slot.at, zone).date())

@@ -6,7 +6,9 @@ that was deleted before it was profiled, becomes `other`.
 
 import sqlite3
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -17,8 +19,10 @@ from agentgauge.history.parts.ledger import DAY_SECONDS
 from agentgauge.history.parts.records import PartSum
 from agentgauge.history.totals import Selection, Slot, Tally, TokenPrices, tallies
 from agentgauge.model.parts import PartId
+from agentgauge.model.path_spellings import Spellings, clean, is_of_windows
 
 NOT_PROFILED: PartId = ("other", "log not profiled")
+IMPORTED: PartId = ("other", "on another machine")
 SEARCH_FEES: PartId = ("web", "search fees")
 
 
@@ -65,33 +69,65 @@ class Costs:
     slots: list[tuple[Slot, Tally]] = field(default_factory=list)
     # Cache misses cost this much in each session, day and model that has been profiled.
     miss_costs: dict[tuple[str, int, str], float] = field(default_factory=dict)
+    spellings: Spellings = field(default_factory=Spellings)
+
+
+class PricedDay(NamedTuple):
+    """Holds one session's requests to one model on one day, as parts that add up to them."""
+
+    session: str
+    day: int
+    model: str
+    billed: Tally
+    parts: list[PartSum]
+    costs: list[float]
+    is_profiled: bool
 
 
 def costs_of(
     database: sqlite3.Connection, settings: Settings, wanted: Selection, look_up: bool = True
 ) -> Costs:
     costs = Costs()
+    costs.slots = list(tallies(database, settings, wanted, look_up, costs.omitted))
+    for day in priced_days(database, costs.slots):
+        costs.sessions.setdefault(day.session, Tally()).add(day.billed)
+        miss_cost = _add(costs, day.session, day.billed, day.parts, day.costs)
+        if day.is_profiled:
+            costs.miss_costs[day.session, day.day, day.model] = miss_cost
+    for own in costs.sessions.values():
+        costs.total.add(own)
+    return costs
+
+
+def priced_days(
+    database: sqlite3.Connection, found: Iterable[tuple[Slot, Tally]]
+) -> Iterator[PricedDay]:
     groups: dict[str, dict[tuple[int, str], list[Tally]]] = {}
-    for slot, tally in tallies(database, settings, wanted, look_up, costs.omitted):
-        costs.slots.append((slot, tally))
+    imported: set[tuple[str, int, str]] = set()
+    for slot, tally in found:
         day_and_model = int(slot.at // DAY_SECONDS), slot.model
         groups.setdefault(slot.session, {}).setdefault(day_and_model, []).append(tally)
+        if slot.machine:
+            imported.add((slot.session, *day_and_model))
     for session, days in groups.items():
         stored: dict[tuple[int, str], list[PartSum]] = {}
         for sums in queries.day_sums(database, session):
             stored.setdefault((sums.day, sums.model), []).extend(sums.parts)
-        own = costs.sessions[session] = Tally()
         for key, slots in days.items():
             billed = Tally()
             for tally in slots:
                 billed.add(tally)
-            own.add(billed)
             parts = stored.get(key, [])
-            miss_cost = _add(costs, session, billed, parts, _fit_and_price(parts, billed, slots))
-            if key in stored:
-                costs.miss_costs[session, *key] = miss_cost
-        costs.total.add(own)
-    return costs
+            unexplained = IMPORTED if (session, *key) in imported else NOT_PROFILED
+            costs = _fit_and_price(parts, billed, slots, unexplained)
+            yield PricedDay(session, *key, billed, parts, costs, key in stored)
+
+
+def _spelled_alike(costs: Costs, part: PartSum) -> PartId:
+    """Counts a file once, however each agent and each earlier release spelled its Windows path."""
+    if part.kind == "read" and is_of_windows(part.name):
+        return part.kind, costs.spellings.of(part.name)
+    return part.kind, clean(part.name)
 
 
 def _add(
@@ -105,7 +141,7 @@ def _add(
     )
     for part, cost in zip(parts, prices, strict=True):
         if (total := costs.parts.get((part.kind, part.name))) is None:
-            total = costs.parts[part.kind, part.name] = PartCost()
+            total = costs.parts.setdefault(_spelled_alike(costs, part), PartCost())
         total.sent += part.sent
         total.output += part.output
         total.cost += cost
@@ -127,7 +163,9 @@ def _add(
     return miss_cost
 
 
-def _fit_and_price(parts: list[PartSum], billed: Tally, slots: list[Tally]) -> list[float]:
+def _fit_and_price(
+    parts: list[PartSum], billed: Tally, slots: list[Tally], unexplained: PartId
+) -> list[float]:
     """Changes the parts so that they add up to what was billed, and returns the cost of each."""
     sent, output = sum([part.sent for part in parts]), sum([part.output for part in parts])
     if sent > billed.sent or output > billed.output:
@@ -153,7 +191,7 @@ def _fit_and_price(parts: list[PartSum], billed: Tally, slots: list[Tally]) -> l
     costs = [cost * factor for cost in costs]
     if is_incomplete:
         tokens = max(0, billed.sent - sent), max(0, billed.output - output)
-        parts.append(PartSum(*NOT_PROFILED, sent=tokens[0], output=tokens[1]))
+        parts.append(PartSum(*unexplained, sent=tokens[0], output=tokens[1]))
         costs.append(rest)
     if (fees := billed.cost - token_cost) > 1e-9:
         parts.append(PartSum(*SEARCH_FEES))

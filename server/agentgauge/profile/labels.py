@@ -1,7 +1,5 @@
 """Words the kinds and names of parts, so that every front end shows them alike."""
 
-from pathlib import Path
-
 from agentgauge.model.parts import MCP_PREFIX, PartKind
 from agentgauge.model.text import folder_name, path_within
 from agentgauge.system import paths
@@ -51,5 +49,5 @@ def label(kind: PartKind, name: str, project: str = "", names_project: bool = Fa
         inside = path_within(name, project)
         if len(inside) < len(name):
             return f"{folder_name(project)}/{inside}" if names_project else inside
-        return paths.shown(Path(name)) if name else ""
+        return paths.shown_from_log(name) if name else ""
     return _MISS_CAUSES.get(name, name) if kind == "cache-miss" else name

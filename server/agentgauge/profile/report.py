@@ -16,7 +16,7 @@ from agentgauge.model.text import plural, short_count
 from agentgauge.profile import labels
 from agentgauge.profile.advice.advise import advise
 from agentgauge.profile.advice.piece import Advice
-from agentgauge.profile.costs import NOT_PROFILED, Costs, PartCost, costs_of
+from agentgauge.profile.costs import IMPORTED, NOT_PROFILED, Costs, PartCost, costs_of
 from agentgauge.profile.prefix_changes import PrefixChange
 from agentgauge.profile.selection import ProfileQuery, selection_for
 from agentgauge.profile.trend import Trend, Week, trend_of
@@ -25,7 +25,7 @@ _MOST_SESSIONS = 10
 # Parts of these kinds do not come from a call or a prompt, so they have no count.
 _UNCOUNTED_KINDS = ("system", "reply", "thinking", "cache-miss", "other", "summary", "injected")
 # The other kinds of gap are those of the usage report.
-PROFILE_GAPS = ("unpriced", "notProfiled", "missingStart")
+PROFILE_GAPS = ("unpriced", "notProfiled", "imported", "missingStart")
 
 
 class Figures(Wire, frozen=True, kw_only=True, omit_defaults=True):
@@ -206,6 +206,7 @@ def _gaps(costs: Costs) -> Iterator[Omission]:
         yield Omission("unpriced", count, text)
     causes: dict[PartId, tuple[str, str]] = {
         NOT_PROFILED: ("notProfiled", "whose log was gone before it could be profiled"),
+        IMPORTED: ("imported", "from another machine, since an export has no parts"),
         ("other", MISSING_START): ("missingStart", "whose log lacks the start of the conversation"),
     }
     for key, (kind, cause) in causes.items():

@@ -31,7 +31,8 @@ def selection_for(query: ProfileQuery, names: SessionNames) -> Selection:
     if query.sessions:
         from agentgauge.sessions import lookup
 
-        named = {lookup.resolve(prefix, names.sessions()) for prefix in query.sessions}
+        hint = "`agentgauge usage --by session` lists them."
+        named = {lookup.resolve(prefix, names.sessions(), hint) for prefix in query.sessions}
         sessions = {key for key in names.sessions() if named.intersection(names.lineage(key))}
     if query.project:
         from agentgauge.sessions.scope import Scope

@@ -4,7 +4,6 @@ import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 
-from agentgauge.conversation.git_facts import GitFacts
 from agentgauge.conversation.turns import NumberedEvent
 from agentgauge.model.actions import Edit, Shell
 from agentgauge.model.events import Event, Facts, ToolCall, ToolResult
@@ -17,6 +16,9 @@ _CONFIRMING = re.compile(r"git .*(?:commit|status(?! --short$| --porcelain$| -s$
 class TurnBranches:
     def __init__(self, project: str | None, branch: str | None) -> None:
         """`branch` is the one that the session was on before the events that will be followed."""
+        # Its patterns are slow to compile, and a search with nothing to index needs none.
+        from agentgauge.conversation.git_facts import GitFacts
+
         self._facts = GitFacts()
         self._facts.feed(Facts(None, project=project, branch=branch))
         # Each turn in which the branch changed has the one that it ended on.

@@ -1,9 +1,8 @@
 """Writes the shell command that resumes a session, for where there is no editor to run it."""
 
-import shlex
-
 from agentgauge.agents.base import Agent
 from agentgauge.model.text import printable
+from agentgauge.system import shell_lines, shells
 
 
 def resume_command(agent: Agent, own_id: str, project: str | None) -> str | None:
@@ -13,6 +12,5 @@ def resume_command(agent: Agent, own_id: str, project: str | None) -> str | None
         return None
     is_usual = agent.root in agent.usual_roots()
     variables = {} if is_usual else agent.environment()
-    words = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
-    command = " ".join([*words, shlex.join([agent.program, *arguments])])
-    return printable(f"cd {shlex.quote(project)} && {command}" if project else command)
+    words = [agent.program, *arguments]
+    return printable(shell_lines.in_folder(project, variables, words, shells.users_syntax()))

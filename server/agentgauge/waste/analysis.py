@@ -99,7 +99,7 @@ def _total(costs: Iterable[float | None]) -> float | None:
 
 def _analyse(chosen: SessionRef, settings: Settings) -> tuple[SessionSummary, list[Finding]]:
     session = chosen.id
-    timeline = Timeline(chosen.events(Topic.GAUGE, Topic.SPEND, Topic.CONVERSATION))
+    timeline = Timeline(chosen.events(Topic.SPEND, *chosen.log.outline_topics))
     mark_commits(timeline)
     billed = timeline.requests.values()
     prices = prices_of({request.model for request in billed if request.model}, settings)

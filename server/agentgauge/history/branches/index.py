@@ -17,6 +17,7 @@ from agentgauge.history.index import Progress
 from agentgauge.history.parts.due import DueLog
 from agentgauge.history.repositories import Repositories
 from agentgauge.history.totals import Selection
+from agentgauge.model import path_spellings
 from agentgauge.model.events import Event, Topic
 from agentgauge.model.secrets import masked
 from agentgauge.system.sqlite import transaction
@@ -108,5 +109,5 @@ def _repository(checkout: Checkout, facts: GitFacts, repositories: Repositories)
         checkout = checkout.added_to
     # A folder that a command works out as it runs is most often a worktree of the same repository.
     folder = os.path.expanduser(checkout.folder or facts.checkouts.home.folder)
-    found = repositories.repository(os.path.normpath(folder) if folder else "")
+    found = repositories.repository(path_spellings.clean(folder))
     return masked(found.encode("utf-8", "replace").decode())

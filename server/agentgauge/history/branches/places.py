@@ -27,6 +27,16 @@ class Places:
         for session, blob in database.execute("SELECT session, work FROM git_work"):
             work = msgspec.msgpack.decode(blob, type=GitWork)
             self._work.setdefault(session, []).append(work)
+        imported: dict[str, GitWork] = {}
+        query = "SELECT session, work FROM imported_git_work ORDER BY machine"
+        for session, blob in database.execute(query):
+            work = msgspec.msgpack.decode(blob, type=GitWork)
+            if session not in imported or work.until > imported[session].until:
+                imported[session] = work
+        # Where several machines have a session's log, the one that has most of it is believed.
+        for session, work in imported.items():
+            if all(work.until > own.until for own in self._work.get(session, ())):
+                self._work[session] = [work]
         logs = [(names.root(key), one) for key, works in self._work.items() for one in works]
         commits = [(commit, root) for root, work in logs for commit in work.commits]
         originals: dict[object, MadeCommit] = {}
@@ -87,7 +97,8 @@ class Places:
 
     def _resolved(self, place: Place) -> Place:
         """Another session may since have shown whose worktree a folder was."""
-        return Place(self._names.repositories.repository(place.repository), place.branch)
+        repository = self._names.repositories.repository(place.repository)
+        return Place(self._names.spellings.of(repository), place.branch)
 
     def _stays_of(self, session: str) -> list[Stay]:
         if session not in self._stays:
@@ -101,11 +112,15 @@ class Places:
     def _logged_after(self, session: str, until: float) -> Iterator[Stay]:
         """Gives the branch that the agent logged, where the log went before it was read."""
         rows = self._database.execute(
-            "SELECT at, branch FROM requests WHERE session = ? AND at > ? ORDER BY at",
+            "SELECT at, branch FROM requests WHERE session = ?1 AND at > ?2 UNION ALL"
+            " SELECT at, branch FROM imported_requests WHERE session = ?1 AND at > ?2 ORDER BY at",
             (session, until),
         ).fetchall()
         if not until and not any(branch for _, branch in rows):
-            query = "SELECT 0, branch FROM sessions WHERE id = ?"
+            query = (
+                "SELECT 0, branch FROM sessions WHERE id = ?1 UNION ALL"
+                " SELECT 0, max(branch) FROM imported_sessions WHERE id = ?1"
+            )
             rows = self._database.execute(query, [session]).fetchall()
         last = None
         for at, branch in rows:

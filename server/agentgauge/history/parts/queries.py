@@ -10,6 +10,7 @@ import msgspec
 
 from agentgauge.history.parts.records import DaySums, PartSize, Replay, Step
 from agentgauge.history.parts.replays import replay_of
+from agentgauge.model import path_spellings
 
 _T = TypeVar("_T")
 
@@ -61,6 +62,9 @@ def conversations(
         query = "SELECT session, opening, replay FROM parts WHERE rowid = ?"
         for session, stored_opening, stored_replay in database.execute(query, row).fetchall():
             opening = decoded(database, session, _sizes, stored_opening) or []
+            for part in opening:
+                # An earlier release stored a file's path as it was logged.
+                part.name = path_spellings.clean(part.name)
             replay = decoded(database, session, _replay, stored_replay)
             # The stored replay is of the whole log, so a period that cuts the log needs its own.
             if replay and (replay.earliest < since or replay.latest >= until):

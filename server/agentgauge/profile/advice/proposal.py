@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 from agentgauge.history.usage import UNKNOWN
@@ -53,4 +52,4 @@ def known_project(work: Workload, session: str) -> str | None:
 
 
 def add_instruction(work: Workload, project: str, line: str) -> str:
-    return f"In {paths.shown(Path(project, work.tuning.instructions_file))}, add: {line}"
+    return f"In {paths.shown_from_log(project, work.tuning.instructions_file)}, add: {line}"

@@ -1,7 +1,6 @@
 """Proposes to shorten an instruction file that every request carries."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from agentgauge.model.money import money
 from agentgauge.model.text import path_within, plural, short_count
@@ -18,7 +17,7 @@ _STILL_NEEDED = 0.25
 def proposals(work: Workload) -> Iterator[Proposal]:
     for path, part in work.parts("instructions").items():
         size = work.prefix_sizes.get(("instructions", path), 0)
-        if size < _LARGE or not is_plain(path):
+        if size < _LARGE or not path or not is_plain(path):
             continue
         saving, cost = Saving(), 0.0
         for session, share in work.shares(part):
@@ -32,7 +31,7 @@ def proposals(work: Workload) -> Iterator[Proposal]:
         projects = {known_project(work, session) for session in saving.by_session}
         project = projects.pop() if len(projects) == 1 else None
         is_inside = project and len(path_within(path, project)) < len(path)
-        shown = paths.shown(Path(path))
+        shown = paths.shown_from_log(path)
         yield Proposal(
             "large-instructions",
             f"Shorten {path_within(path, project) if project and is_inside else shown}",
