@@ -15,8 +15,7 @@ from websockets.exceptions import InvalidStatus
 from agentgauge.web import links
 from tests.support.product import run
 from tests.support.serving import serving
-
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="The server is stopped by a signal")
+from tests.support.systems import is_private
 
 
 def test_every_route_needs_the_token_our_host_and_our_origin(home):
@@ -43,10 +42,17 @@ def test_every_route_needs_the_token_our_host_and_our_origin(home):
         for options in ({"additional_headers": {}}, {"origin": "http://shop.example"}):
             with pytest.raises(InvalidStatus, match="403"):
                 server.socket(**options)
+        scraper = (home / ".agentgauge/metrics.token").read_text().strip()
+        as_scraper = {"Authorization": f"Bearer {scraper}"}
+        statuses = {one: server.request(*one, headers=as_scraper).status_code for one in routes}
+        assert statuses == dict.fromkeys(routes, 401) | {("get", "/metrics"): 200}
+        with pytest.raises(InvalidStatus, match="403"):
+            server.socket(additional_headers=as_scraper)
         ours = {"Host": "localhost:8080", "Origin": "http://localhost:8080"}
         assert server.get("/api/projects", headers=ours).status_code == 200
     assert (home / ".agentgauge/serve.token").read_text().strip() == server.token
-    assert (home / ".agentgauge/serve.token").stat().st_mode & 0o077 == 0
+    assert is_private(home / ".agentgauge/serve.token")
+    assert is_private(home / ".agentgauge/metrics.token")
 
 
 def test_the_link_and_its_cookie_open_only_an_empty_page():
@@ -103,8 +109,9 @@ def test_the_token_lasts_until_a_new_one_is_asked_for(home):
     tokens = []
     for arguments in ([], [], ["--new-token"]):
         with serving(*arguments) as server:
-            tokens.append(server.token)
-    assert tokens[0] == tokens[1] != tokens[2]
+            tokens.append((server.token, (home / ".agentgauge/metrics.token").read_text()))
+    for first, second, third in zip(*tokens, strict=True):
+        assert first == second != third
     (home / ".agentgauge/serve.token").write_text("")
     assert "--new-token" in run("serve", "--port=0", code=1).stderr
 

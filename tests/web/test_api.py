@@ -1,7 +1,6 @@
 """The routes and the live feed."""
 
 import json
-import os
 import socket
 
 import pytest
@@ -10,9 +9,9 @@ from websockets.exceptions import ConnectionClosed
 from tests.support import product, supervised
 from tests.support.logs import ClaudeLog, CodexLog
 from tests.support.serving import heard, serving
-from tests.support.supervised import files, task, until
+from tests.support.supervised import files, needs_posix_shell, task, until
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="The stand-in's tasks are shell commands")
+pytestmark = needs_posix_shell
 HOSTILE = "\"'><script>alert(1)</script>"
 
 

@@ -8,6 +8,7 @@ import secrets
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from starlette.requests import HTTPConnection
@@ -19,6 +20,7 @@ from agentgauge.model.errors import UserError
 from agentgauge.system import atomic_files, file_locks, plain_paths
 
 PAGE = "/visualizer"
+METRICS = "/metrics"
 # People type these addresses when they mean the page.
 _PAGE_ALIASES = ("/", f"{PAGE}/")
 PAGE_HEADERS = {
@@ -30,12 +32,19 @@ PAGE_HEADERS = {
 _SHORTEST_TOKEN = 32
 
 
-def load_token(renew: bool) -> str:
-    """Returns the access token.
+class Tokens(NamedTuple):
+    full: str
+    # This opens only the metrics, so that a scraper cannot start agents or read conversations.
+    metrics: str
 
-    It is kept in a file, so that open pages and scripts keep working after a restart.
-    """
-    path = Path(plain_paths.make_folder(), "serve.token")
+
+def load_tokens(renew: bool) -> Tokens:
+    """Keeps them in files, so that open pages and scripts keep working after a restart."""
+    return Tokens(_load_token("serve.token", renew), _load_token("metrics.token", renew))
+
+
+def _load_token(name: str, renew: bool) -> str:
+    path = Path(plain_paths.make_folder(), name)
     with file_locks.lock(str(path)):
         if renew or not path.exists():
             atomic_files.replace(path, secrets.token_urlsafe(32).encode() + b"\n")
@@ -69,8 +78,11 @@ def _bearer(request: HTTPConnection) -> str | None:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, token: str, hosts: Collection[str], is_public: bool) -> None:
-        self._app, self._token, self._is_public = app, token, is_public
+    def __init__(
+        self, app: ASGIApp, tokens: Tokens, hosts: Collection[str], is_public: bool
+    ) -> None:
+        self._app, self._is_public = app, is_public
+        self._token, self._metrics_token = tokens
         self._hosts = {"localhost", *(re.sub(r":\d+$", "", host.lower()) for host in hosts)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -93,13 +105,18 @@ class Guard:
         if request.scope["path"] in _PAGE_ALIASES:
             query = request.scope["query_string"].decode("latin-1")
             return RedirectResponse(f"{PAGE}?{query}" if query else PAGE)
-        if not self._is_signed_in(request):
+        if self._is_signed_in(request):
+            return None
+        if (request.scope["type"], request.scope["path"]) != ("http", METRICS):
             cause = (
                 "Send the token in serve.token as `Authorization: Bearer TOKEN`, or open the link"
                 " that `agentgauge serve` printed."
             )
             return _refusal(request, 401, cause)
-        return None
+        if has_bearer(request, self._metrics_token):
+            return None
+        cause = "Send the token in metrics.token as `Authorization: Bearer TOKEN`."
+        return _refusal(request, 401, cause)
 
     def _is_ours(self, host: str) -> bool:
         """Checks the Host header against DNS rebinding.

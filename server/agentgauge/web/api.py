@@ -52,7 +52,6 @@ class Api:
     ) -> None:
         hints = get_type_hints(handler)
         body = {"required": True, **self._content(hints["body"])} if "body" in hints else None
-        refusal = {"description": "Refused, with the cause.", **self._content(Refusal)}
         self._app.add_api_route(
             path,
             _endpoint(handler, hints.get("body"), status),
@@ -61,8 +60,19 @@ class Api:
             response_model=None,
             name=name or handler.__name__,
             operation_id=name or handler.__name__,
-            responses={status: self._content(hints["return"]), "4XX": refusal},
+            responses={status: self._content(hints["return"]), "4XX": self._refusal()},
             openapi_extra={"requestBody": body} if body else None,
+        )
+
+    def add_text(self, path: str, handler: Callable[..., Any], content_type: str) -> None:
+        """Adds a GET route whose handler takes the request and makes its own response."""
+        text = {"content": {content_type: {"schema": {"type": "string"}}}}
+        self._app.add_api_route(
+            path,
+            handler,
+            response_class=Response,
+            operation_id=handler.__name__,
+            responses={200: text, "4XX": self._refusal()},
         )
 
     def publish(self) -> None:
@@ -78,6 +88,9 @@ class Api:
             return json_response(document)
 
         app.add_route("/openapi.json", openapi, include_in_schema=False)
+
+    def _refusal(self) -> dict[str, Any]:
+        return {"description": "Refused, with the cause.", **self._content(Refusal)}
 
     def _content(self, shape: Any) -> dict[str, Any]:
         (schema,), parts = msgspec.json.schema_components([shape], ref_template=_REFERENCE)

@@ -1,0 +1,1 @@
+"""Gathers the figures that `serve` gives to Prometheus."""
