@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 from pygls.exceptions import JsonRpcInvalidParams
 
+from agentgauge.agents import editors
 from agentgauge.dashboard import log_reports
 from agentgauge.dashboard.findings import split_findings
 from agentgauge.dashboard.session.report import session_report
@@ -11,6 +12,7 @@ from tests.support import product, recordings
 from tests.support.editor import open_editor
 from tests.support.logs import ClaudeLog, CodexLog
 from tests.support.pages import HOSTILE, text_of
+from tests.support.systems import REPO
 
 
 async def test_empty_states():
@@ -23,6 +25,16 @@ async def test_empty_states():
         assert "Not found" in await text_of(editor, "Claude", view="agents")
         with pytest.raises(JsonRpcInvalidParams, match="view"):
             await editor.ask("agentgauge/page", {"view": "../base"})
+
+
+async def test_an_editor_without_chats_is_not_found_and_an_unknown_window_has_advice(home):
+    editors.default_user_folder().mkdir(parents=True)
+    recordings.lay_out("pi/tools", home)
+    async with open_editor() as editor:
+        agents = await text_of(editor, "Copilot Chat Not found", view="agents")
+        assert "User · no sessions" in agents
+        assert agents.index(".pi") < agents.index("Copilot Chat")
+        assert "agentgauge install pi" in await text_of(editor, "window is unknown")
 
 
 async def test_every_view_has_its_figures_and_text_stays_text():
@@ -91,7 +103,7 @@ def test_a_fork_does_not_finish_its_parents_turns_again(home):
 
 
 async def test_an_ended_session_has_no_warning_colour(spawn):
-    log = ClaudeLog().prompt().reply(155_000).register((process := spawn()).pid)
+    log = ClaudeLog(project=REPO).prompt().reply(155_000).register((process := spawn()).pid)
     async with open_editor() as editor:
 
         async def red_parts():

@@ -49,6 +49,7 @@ class PageAddress(Struct, frozen=True):
         "waste",
         "projects",
         "agents",
+        "pet",
         "search",
         "conversation",
     ] = "now"
@@ -133,6 +134,10 @@ class Dashboard:
                     values["pending"] = True
                 case "agents":
                     values["agents"] = await asyncio.to_thread(agents_view.cards, settings)
+                case "pet":
+                    from agentgauge.dashboard import pet_view
+
+                    values |= await asyncio.to_thread(pet_view.values, sessions)
         except UserError as error:
             html = render("error", self._host, place=place, error=str(error))
             return Page(html=html, refresh_ms=_LATER_MS)
@@ -220,10 +225,22 @@ def _unlisted_family(key: str, settings: Settings) -> list[Session]:
     except UserError:
         family = []
     if not family:
-        raise UserError("This session's log is gone. Its spend stays in the history.")
+        raise UserError(_why_there_is_no_log(key, settings))
     spending = Spending()
     spending.load(family, settings)
     return spending.added_to(family)
+
+
+def _why_there_is_no_log(key: str, settings: Settings) -> str:
+    from agentgauge.history.machines.identity import machines_with
+
+    with database.opened() as history:
+        if machines := machines_with(history, settings, key):
+            return (
+                f"This session was imported from {' and '.join(machines)}, and has no log here."
+                " Its spend is in the history."
+            )
+    return "This session's log is gone. Its spend stays in the history."
 
 
 def _start_of(range_name: str) -> float:

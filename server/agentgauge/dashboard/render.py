@@ -17,7 +17,7 @@ from markupsafe import Markup
 from agentgauge.agents.registry import label_of
 from agentgauge.dashboard.charts import date_and_time
 from agentgauge.dashboard.findings import split_findings
-from agentgauge.history.usage import list_price_note
+from agentgauge.history.usage import credits_note, list_price_note
 from agentgauge.model.money import money, precise_money
 from agentgauge.model.outcomes import OUTCOMES
 from agentgauge.model.session_id import SessionId
@@ -25,12 +25,13 @@ from agentgauge.model.text import folder_name, headline, plural, printable, shor
 from agentgauge.model.times import age, from_iso
 from agentgauge.profile.labels import KIND_DESCRIPTIONS
 from agentgauge.sessions import timed_wording
+from agentgauge.sessions.wording import window_note
 from agentgauge.system import paths
 from agentgauge.waste.analysis import total_cost
 
 _STATIC = Path(__file__).parent / "static"
 Host = Literal["editor", "browser"]
-_STYLES = ("page.css", "parts.css", "search.css", "projects.css")
+_STYLES = ("page.css", "parts.css", "search.css", "projects.css", "pet.css")
 _PAGE_SCRIPTS = ("flame.js", "steps.js", "search.js", "forms.js", "page.js")
 _SCRIPTS = {"editor": _PAGE_SCRIPTS, "browser": ("browser.js", *_PAGE_SCRIPTS)}
 # A saved file has no script, except the one that a flame graph needs in order to zoom.
@@ -41,9 +42,7 @@ def render(view: str, host: Host | None, **values: object) -> str:
     """Renders a template. With no host the page is for a saved file."""
     style = _static(_STYLES)
     script = _static(_SCRIPTS[host] if host else _SAVED_SCRIPTS.get(view, ()))
-    policy = (
-        f"default-src 'none'; base-uri 'none'; form-action 'none'; style-src {_hash_source(style)}"
-    )
+    policy = _policy(style)
     if script:
         policy += f"; script-src {_hash_source(script)}"
     if host == "browser":
@@ -51,6 +50,19 @@ def render(view: str, host: Host | None, **values: object) -> str:
     template = _environment().get_template(f"{view}.html")
     return template.render(
         view=view, host=host, policy=policy, style=style, script=script, **values
+    )
+
+
+def render_alone(name: str, styles: tuple[str, ...], **values: object) -> str:
+    """Renders a page that is no view of the dashboard, and has no script."""
+    style = _static(styles)
+    template = _environment().get_template(f"{name}.html")
+    return template.render(policy=_policy(style), style=style, **values)
+
+
+def _policy(style: str) -> str:
+    return (
+        f"default-src 'none'; base-uri 'none'; form-action 'none'; style-src {_hash_source(style)}"
     )
 
 
@@ -66,6 +78,7 @@ def _environment() -> Environment:
     )
     environment.globals |= {
         "list_price_note": list_price_note,
+        "credits_note": credits_note,
         "kind_descriptions": KIND_DESCRIPTIONS,
         "outcome_descriptions": OUTCOMES,
     }
@@ -77,11 +90,12 @@ def _environment() -> Environment:
         "money": money,
         "precise_money": precise_money,
         "folder": folder_name,
-        "path": lambda path: paths.shown(Path(path)),
+        "path": paths.shown_from_log,
         "agent": lambda session: label_of(SessionId.parse(session).agent),
         "agent_label": label_of,
         "split_findings": split_findings,
         "total_cost": total_cost,
+        "window_note": window_note,
         "percent": lambda share: f"{share:.2f}%",
         "share_of": _share_of,
         "date_and_time": date_and_time,

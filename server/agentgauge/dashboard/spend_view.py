@@ -10,7 +10,7 @@ from agentgauge.config.settings import Settings
 from agentgauge.dashboard import charts
 from agentgauge.history.omissions import Omission, omissions
 from agentgauge.history.totals import Selection, Slot, Tally, grouped, tallies
-from agentgauge.history.usage import UNKNOWN, By, SessionNames, key_for
+from agentgauge.history.usage import UNKNOWN, By, SessionNames, by_machine, key_for
 from agentgauge.model.money import shown_currency
 from agentgauge.model.session import Spend
 from agentgauge.model.session_id import SessionId, short_ids
@@ -43,6 +43,8 @@ class SpendView(NamedTuple):
     sessions: list[Ranked]
     omissions: tuple[Omission, ...]
     short_ids: dict[str, str]
+    # This is empty unless some of the requests were imported.
+    machines: list[Ranked]
 
 
 def spend_view(
@@ -67,8 +69,11 @@ def spend_view(
         return tally.cost * currency.rate if priced else tally.sent + tally.output
 
     def ranked(by: By) -> list[Ranked]:
-        groups = grouped(slots, key_for(by, session_names, zone))
-        keys = sorted(groups, key=lambda key: -weight(groups[key]))[:_MOST_RANKED]
+        is_machine = by == "machine"
+        key_of = by_machine(database, settings) if is_machine else key_for(by, session_names, zone)
+        groups = grouped(slots, key_of)
+        keys = sorted(groups, key=lambda key: -weight(groups[key]))
+        keys = keys if is_machine else keys[:_MOST_RANKED]
         most = weight(groups[keys[0]]) or 1
         return [
             Ranked(groups[k].spend(k, session_names.title(k)), weight(groups[k]) / most)
@@ -95,8 +100,9 @@ def spend_view(
     models = _by_agent_and_model(slots)
     ranks = ranked("project"), ranked("session")
     short = short_ids({session_names.root(slot.session) for slot, _ in slots})
+    machines = ranked("machine") if any(slot.machine for slot, _ in slots) else []
     return SpendView(
-        total.spend(), hit_rate, priced, chart, models, *ranks, omissions(omitted), short
+        total.spend(), hit_rate, priced, chart, models, *ranks, omissions(omitted), short, machines
     )
 
 

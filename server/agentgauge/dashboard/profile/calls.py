@@ -25,6 +25,7 @@ from agentgauge.history import database
 from agentgauge.history.prices import PriceList, price_list
 from agentgauge.history.rates import Rate
 from agentgauge.history.usage import SessionNames
+from agentgauge.model import path_spellings
 from agentgauge.model.errors import UserError
 from agentgauge.model.events import Topic
 from agentgauge.model.text import path_within, plural
@@ -153,9 +154,11 @@ class _Weigher:
             miss.value = explained.missed * (fresh - rate.cache_read)
 
     def _own(self, entries: list[Entry]) -> list[Entry]:
-        return [
-            one for one in entries if one.kind == self._part.kind and one.name == self._part.name
-        ]
+        kind, name = self._part.kind, self._part.name
+        if kind == "read" and path_spellings.is_of_windows(name):
+            # The profile has joined the spellings of this file.
+            return [e for e in entries if e.kind == kind and path_spellings.same(e.name, name)]
+        return [one for one in entries if one.kind == kind and one.name == name]
 
     def _call(self, key: str, at: float | None) -> Call:
         if key not in self.calls:

@@ -7,7 +7,6 @@ of each row, so a frame's children always add up to it.
 import hashlib
 import heapq
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 
 from msgspec import Struct
 
@@ -80,7 +79,7 @@ def _project_frame(
     return Frame(
         id=frame_id(project),
         label=folder_name(project) or project,
-        detail=paths.shown(Path(project)),
+        detail=paths.shown_from_log(project),
         value=_sum(children),
         children=children,
     )

@@ -65,7 +65,9 @@ function acquireVsCodeApi() {
   }
 
   async function send(act) {
-    const response = await fetchWithToken("/api/project-actions", { method: "POST", body: JSON.stringify(act) });
+    const { action, ...fields } = act;
+    const [path, sent] = action === "setPet" ? ["/api/pet-settings", fields] : ["/api/project-actions", act];
+    const response = await fetchWithToken(path, { method: "POST", body: JSON.stringify(sent) });
     const body = await response.json();
     return { result: response.ok ? body : { faults: [body.detail] } };
   }

@@ -1,0 +1,1 @@
+"""The pet: a small creature that shows how the agents are doing."""
