@@ -1,7 +1,7 @@
 import asyncio
 import contextlib
 import json
-import os
+import sys
 
 import psutil
 import pytest
@@ -12,30 +12,43 @@ from agentgauge.live.alert_report import AlertReport
 from tests.support import product
 from tests.support.editor import open_editor
 from tests.support.logs import ClaudeLog, CodexLog
+from tests.support.systems import REPO, SLEEP, not_on_windows
 
 REPORT = AlertReport(kind="test", message="A test", at=None)
 
 
+TEE = """import sys
+report = sys.stdin.read()
+for name in sys.argv[1:]:
+    with open(name, "a") as file:
+        file.write(report)
+"""
+
+
+def python(code, *arguments):
+    return [sys.executable, "-X", "utf8", "-c", code, *arguments]
+
+
 @pytest.fixture
 def received(home):
-    """The end of a pipe to which a command can write, as `~/alerts`."""
-    os.mkfifo(home / "alerts")
-    with open(os.open(home / "alerts", os.O_RDWR), "rb", buffering=0) as pipe:
+    """Waits for the next report that a command adds to `~/alerts`."""
+    (home / "alerts").touch()
+    with (home / "alerts").open("rb") as file:
 
         async def read():
-            waiting = asyncio.Event()
-            asyncio.get_running_loop().add_reader(pipe, waiting.set)
-            await asyncio.wait_for(waiting.wait(), 30)
-            asyncio.get_running_loop().remove_reader(pipe)
-            return product.valid("alert-report", json.loads(pipe.readline()))
+            line = b""
+            async with asyncio.timeout(30):
+                while not (line := line + file.readline()).endswith(b"\n"):
+                    await asyncio.sleep(0.05)
+            return product.valid("alert-report", json.loads(line))
 
         yield read
 
 
 async def test_it_runs_once_in_all_even_for_a_session_in_view(spawn, received, home):
-    product.configure('alerts.command = ["tee", "~/alerts", "$(touch x); y"]')
+    product.configure(f"alerts.command = {json.dumps(python(TEE, '~/alerts', '$(touch x); y'))}")
     pid = spawn().pid
-    log = ClaudeLog().prompt().register(pid, "busy")
+    log = ClaudeLog(project=REPO).prompt().register(pid, "busy")
     async with open_editor() as one, open_editor() as two:
         two.configure(alerts={"waiting": False})
         await two.ask("agentgauge/sessions")
@@ -50,7 +63,8 @@ async def test_it_runs_once_in_all_even_for_a_session_in_view(spawn, received, h
 
 
 async def test_a_delayed_command_needs_no_front_end_that_saw_the_wait_begin(received):
-    product.configure('[alerts]\ncommand = ["tee", "~/alerts"]\ncommand_after_minutes = 2')
+    command = json.dumps(python(TEE, "~/alerts"))
+    product.configure(f"[alerts]\ncommand = {command}\ncommand_after_minutes = 2")
     CodexLog(1, age=130).prompt().call("request_user_input").result()
     CodexLog(2, age=5).prompt().call("request_user_input")
     due = CodexLog(3, age=130).prompt().call("request_user_input")
@@ -71,11 +85,18 @@ async def test_an_editor_cannot_set_it(home):
 
 
 @pytest.mark.parametrize(
-    ("ending", "cause"), [("wait", "was stopped at its time limit of 1 s"), ("exit", None)]
+    ("ending", "cause"),
+    [
+        ("child.wait()", "was stopped at its time limit of 2 s"),
+        pytest.param("", None, marks=not_on_windows("Windows has no process groups")),
+    ],
 )
 async def test_the_time_limit_ends_its_children(home, ending, cause):
-    script = f"sleep 600 & echo $! > ~/pid; {ending}"
-    wanted = Alerts(command=("sh", "-c", script), command_seconds=1)
+    code = f"""import pathlib, subprocess, sys
+child = subprocess.Popen({SLEEP})
+pathlib.Path(sys.argv[1]).write_text(str(child.pid))
+{ending}"""
+    wanted = Alerts(command=tuple(python(code, "~/pid")), command_seconds=2)
     assert await command_runs.run(wanted, REPORT) == cause
     with contextlib.suppress(psutil.NoSuchProcess):
         psutil.Process(int((home / "pid").read_text())).wait(30)
@@ -86,8 +107,11 @@ async def test_a_failure_is_reported_once_and_by_doctor(home):
         checks = json.loads(product.run("doctor", "--json", *options, code=code).stdout)["checks"]
         return next(check["message"] for check in checks if check["topic"] == "alert-command")
 
-    script = "test -e ~/online || { echo no route >&2; exit 7; }"
-    product.configure(f'alerts.command = ["sh", "-c", "{script}"]')
+    code = """import os, sys
+if not os.path.exists(sys.argv[1]):
+    print("no route", file=sys.stderr)
+    sys.exit(7)"""
+    product.configure(f"alerts.command = {json.dumps(python(code, '~/online'))}")
     async with open_editor() as editor:
         await editor.ask("agentgauge/sessions")
         CodexLog(1).prompt().call("request_user_input")

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 
 import pytest
 from lsprotocol import types
@@ -9,6 +10,7 @@ from lsprotocol import types
 from tests.support import product
 from tests.support.editor import open_editor
 from tests.support.logs import ClaudeLog, CodexLog
+from tests.support.systems import REPO
 
 
 def ask(number):
@@ -28,7 +30,7 @@ async def test_an_alert_goes_to_the_focused_window_whatever_its_project(tmp_path
 
 async def test_none_for_the_terminal_in_view_until_the_user_turns_to_the_editor(spawn):
     pid = spawn().pid
-    log = ClaudeLog().prompt().register(pid, "busy")
+    log = ClaudeLog(project=REPO).prompt().register(pid, "busy")
     async with open_editor() as editor:
         await editor.ask("agentgauge/setView", {"activePid": pid, "focused": True})
         log.register(pid, "waiting")
@@ -44,7 +46,7 @@ async def test_none_for_the_terminal_in_view_until_the_user_turns_to_the_editor(
 @pytest.mark.parametrize("leaving", [{"activePid": None}, {"editing": True}, {"focused": False}])
 async def test_a_prompt_that_was_watched_alerts_once_when_the_user_leaves(spawn, leaving):
     pid = spawn().pid
-    log = ClaudeLog().prompt().register(pid, "busy")
+    log = ClaudeLog(project=REPO).prompt().register(pid, "busy")
     async with open_editor() as editor:
         watching = {"activePid": pid, "focused": True}
         await editor.ask("agentgauge/setView", watching)
@@ -62,7 +64,7 @@ async def test_a_prompt_that_was_watched_alerts_once_when_the_user_leaves(spawn,
 
 async def test_a_watched_prompt_follows_the_user_to_another_window(spawn):
     pid = spawn().pid
-    log = ClaudeLog().prompt().register(pid, "busy")
+    log = ClaudeLog(project=REPO).prompt().register(pid, "busy")
     async with open_editor() as one, open_editor() as two:
         await two.ask("agentgauge/setView", {"focused": False})
         await one.ask("agentgauge/setView", {"activePid": pid, "focused": True})
@@ -88,6 +90,7 @@ async def test_a_kind_can_be_turned_off():
         assert (await editor.alert())["kind"] == "critical"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has notify-send")
 async def test_the_desktop_is_told_when_no_window_has_the_focus(tmp_path, monkeypatch):
     told = tmp_path / "told"
     (tmp_path / "notify-send").write_text(

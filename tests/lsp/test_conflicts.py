@@ -11,6 +11,7 @@ from tests.support import product
 from tests.support.editing import CART, commit, edit, repository
 from tests.support.editor import open_editor
 from tests.support.logs import ClaudeLog, CodexLog
+from tests.support.systems import WINDOWS
 
 
 @pytest.fixture
@@ -30,7 +31,10 @@ async def next_marks(editor):
 
 async def test_one_alert_for_two_sessions_until_they_commit(shop, tmp_path):
     cart, order = shop / "src/cart.py", shop / "src/order.py"
-    (link := tmp_path / "my link").symlink_to(shop)
+    # Windows gives a folder another spelling without a link, which Wine cannot make.
+    link = shop.with_name(shop.name.upper() if WINDOWS else "my link")
+    if not WINDOWS:
+        link.symlink_to(shop)
     claude, codex = ClaudeLog(project=shop).prompt(), CodexLog(project=shop).prompt("Add tax")
     async with open_editor(shop) as back, open_editor(link) as front:
         await back.ask("agentgauge/setView", {"focused": False})

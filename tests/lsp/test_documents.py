@@ -11,6 +11,7 @@ from tests.support import product
 from tests.support.billed import BilledSession
 from tests.support.documents import PARAGRAPH, SENTENCE, checkout, measured, write
 from tests.support.editor import open_editor
+from tests.support.systems import not_under_wine
 
 REFRESHES = types.ClientCapabilities(
     types.WorkspaceClientCapabilities(code_lens=types.CodeLensWorkspaceClientCapabilities(True))
@@ -88,18 +89,19 @@ async def test_the_size_follows_the_typing_and_the_cost_arrives_by_itself(shop):
 async def test_diagnostics_follow_the_open_texts_and_go_with_them(shop):
     write(shop / "docs/style.md", "")
     async with open_editor(shop) as editor:
-        main = File(editor, write(shop / "CLAUDE.md", ""), f"{PARAGRAPH}\n\f\n😀 @docs/Style.md\n")
+        path = write(shop / ".claude/CLAUDE.md", "")
+        main = File(editor, path, f"{PARAGRAPH}\n\f\n😀 @docs/style.md\n")
         (missing,) = await main.diagnostics()
         assert (missing.code, missing.severity) == ("missing-import", 2)
         assert missing.range == types.Range(types.Position(2, 3), types.Position(2, 17))
 
         # The fix is for the newest text, although the diagnostics have not caught up.
-        main.type(f"{PARAGRAPH}\n\n\n@docs/Style.md\n")
+        main.type(f"{PARAGRAPH}\n\n\n@docs/style.md\n")
         (fix,) = await main.fixes(3)
         (edit,) = fix.edit.changes[main.uri]
-        assert (edit.range.start, edit.new_text) == (types.Position(3, 1), "docs/style.md")
+        assert (edit.range.start, edit.new_text) == (types.Position(3, 1), "../docs/style.md")
 
-        main.type(f"{PARAGRAPH}\n\n@docs/style.md\n")
+        main.type(f"{PARAGRAPH}\n\n@../docs/style.md\n")
         while await main.diagnostics():
             pass
         unsaved = File(editor, shop / "docs/style.md", PARAGRAPH)
@@ -120,6 +122,7 @@ async def test_saving_a_new_file_checks_again(shop):
         assert await main.diagnostics() == []
 
 
+@not_under_wine("Wine makes no symbolic links")
 async def test_a_file_that_is_also_open_through_a_link_follows_its_own_text(shop):
     (shop / "CLAUDE.md").symlink_to(write(shop / "AGENTS.md", ""))
     async with open_editor(shop) as editor:

@@ -1,7 +1,9 @@
 """Folders of logs that the user adds, and the hooks in each."""
 
+import os
 import re
 import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -66,7 +68,8 @@ async def test_a_folder_without_logs_is_refused_or_flagged_and_can_be_removed(ho
 
         async def change(command, agent, name):
             result = await editor.execute(command, {"agent": agent, "folder": str(home / name)})
-            return " ".join(result["messages"]), " ".join(result["faults"])
+            said = " ".join(result["messages"]), " ".join(result["faults"])
+            return tuple(text.replace(os.sep, "/") for text in said)
 
         for agent, name, advice in [
             ("codex", ".codex/sessions", "Did you mean ~/.codex? That one is read already."),
@@ -82,7 +85,7 @@ async def test_a_folder_without_logs_is_refused_or_flagged_and_can_be_removed(ho
         assert not paths.settings_file().exists()
 
         added = await change("addFolder", "codex", "backup/.codex")
-        assert added == (f"Added {home / 'backup/.codex'}.", "")
+        assert added == (f"Added {home.as_posix()}/backup/.codex.", "")
         assert "no Codex logs so far" in (await change("addFolder", "codex", "no-logs"))[0]
         assert (await agents_page(editor)).count("No Codex logs here") == 1
         assert (
@@ -98,7 +101,7 @@ async def test_each_folder_has_its_own_hooks(home):
     async with open_editor() as editor:
 
         async def switches():
-            page = await agents_page(editor)
+            page = (await agents_page(editor)).replace(os.sep, "/")
             return re.findall(r'aria-checked="(\w+)" aria-label="Claude hooks in (\S+)"', page)
 
         async def change(command, **choice):
@@ -109,7 +112,7 @@ async def test_each_folder_has_its_own_hooks(home):
         assert await switches() == [("false", "~/.claude"), ("false", "~/archive")]
         assert (await change("addHooks", folder=str(own)))[1] == [True, False]
         messages, states = await change("addHooks", skipAdded=True)
-        assert ("~/archive" in messages[-1], states) == (True, [True, False])
+        assert (str(Path("~/archive")) in messages[-1], states) == (True, [True, False])
         assert [path.name for path in archive.iterdir()] == ["projects"]
         statuses = (await editor.execute("hookStatus", {}))["agents"]
         assert [(one["folder"], one["added"], one["installed"]) for one in statuses] == [

@@ -5,12 +5,15 @@ import subprocess
 
 import pytest
 
+from agentgauge.agents.claude.hooks import ClaudeHooks
 from agentgauge.config.settings import Settings
 from agentgauge.setup import commands, outcomes
 from agentgauge.setup.editing.jsonc import Document
-from tests.support import product, recordings
+from agentgauge.system import shells
+from tests.support import product, recordings, scripts
 from tests.support.logs import ClaudeLog
 from tests.support.product import run
+from tests.support.systems import WINDOWS, not_on_windows
 
 THEIRS = {"type": "command", "command": "say done"}
 FILES = {
@@ -47,8 +50,8 @@ def hooks_in(file):
 
 
 def on_path(folder, monkeypatch, name, version):
-    (folder / name).write_text(f"#!/bin/sh\necho '{version}'")
-    (folder / name).chmod(0o755)
+    (folder := folder / "R&D").mkdir()
+    scripts.saying(folder / name, version)
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
 
 
@@ -64,6 +67,7 @@ def test_install_then_uninstall_gives_the_original_bytes(file, original):
     assert (file.read_bytes() if file.exists() else None) == original
 
 
+@not_on_windows("a file has no such mode")
 def test_a_link_and_a_mode_are_kept_and_a_backup_made(file, home):
     real = home / "dotfiles.json"
     real.write_text('{"env": {"KEY": "x"}}')
@@ -127,17 +131,21 @@ def test_no_folder_is_made_for_an_absent_agent(home):
 def test_an_equivalent_command_stays_and_a_dead_one_is_mended(file, home):
     install()
     program = commands.stable_path(commands.HOOK)
-    (home / "agentgauge-hook").symlink_to(program)
-    text = file.read_text().replace(program, '\\"$HOME/agentgauge-hook\\"')
-    file.write_text(text)
+    copy = shutil.copy(program, home)
+    line = commands.command_line(program, "claude")
+    mine = '& "$env:USERPROFILE/agentgauge-hook"' if WINDOWS else '"$HOME/agentgauge-hook"'
+    written, by_hand = (json.dumps(one, ensure_ascii=False) for one in (line, f"{mine} claude"))
+    assert written in file.read_text("utf-8")
+    file.write_text(file.read_text("utf-8").replace(written, by_hand), "utf-8")
     assert install().changes == []
-    (home / "agentgauge-hook").unlink()
+    os.unlink(copy)
     install()
     assert hooks_in(file)["Stop"] == [
-        {"hooks": [{"type": "command", "command": f"{program} claude", "timeout": 10}]}
+        {"hooks": [{"type": "command", "command": line, "timeout": 10}]}
     ]
 
 
+@not_on_windows("the commands in ~/.local/bin are copies there, and no links")
 def test_the_command_is_the_stable_link_and_survives_a_shell(tmp_path, monkeypatch):
     home = tmp_path / "it's my $HOME"
     (home / ".local/bin").mkdir(parents=True)
@@ -152,27 +160,36 @@ def test_the_command_is_the_stable_link_and_survives_a_shell(tmp_path, monkeypat
 
 
 @pytest.mark.parametrize(
-    ("path", "shell", "line"),
-    [
-        (r"C:\bin\agentgauge-hook.exe", "powershell", "C:/bin/agentgauge-hook.exe x"),
-        (
-            r"C:\O'Neil Jr\agentgauge-hook.exe",
-            "powershell",
-            "& 'C:/O''Neil Jr/agentgauge-hook.exe' x",
-        ),
-        (r"C:\A B\agentgauge-hook.exe", "bash", "'C:/A B/agentgauge-hook.exe' x"),
-    ],
-)
-def test_quoting_for_windows(path, shell, line):
-    assert commands.command_line(path, "x", shell, windows=True) == line
-    assert commands.hook_program(line) == path.replace("\\", "/")
-
-
-@pytest.mark.parametrize(
     "line", ["echo agentgauge-hook", "agentgauge-hook claude; say done", "my-agentgauge-hook"]
 )
 def test_a_command_that_does_more_is_the_users(line):
     assert commands.hook_program(line) is None
+
+
+def test_the_lines_on_linux_and_macos_stay_as_released(file, home, monkeypatch):
+    monkeypatch.setattr(shells, "WINDOWS", False)
+    monkeypatch.setattr(commands, "stable_path", lambda name: f"/R&D/{name}")
+    file.write_text(json.dumps({"statusLine": {"command": "mine"}}))
+    names = {"codex": "hooks.json"} | dict.fromkeys(("claude", "gemini", "qwen"), "settings.json")
+    for agent in names:
+        (home / f".{agent}").mkdir(exist_ok=True)
+    install(status_line=True)
+    for agent, name in names.items():
+        [handler] = hooks_in(home / f".{agent}" / name)["SessionStart"][0]["hooks"]
+        assert handler == {
+            "type": "command",
+            "command": f"'/R&D/agentgauge-hook' {agent}",
+            "timeout": 10_000 if agent == "gemini" else 10,
+        }
+    wrapper = "{ '/R&D/agentgauge-hook' claude --statusline-through || cat; } | ( mine\n)"
+    assert json.loads(file.read_text())["statusLine"]["command"] == wrapper
+    tools = """allowed-tools: ["Bash('/R&D/agentgauge' handoff --arm)"]\n"""
+    assert tools in (home / ".claude/commands/handoff.md").read_text()
+
+
+def test_a_program_in_the_current_folder_is_not_taken_for_the_agent(home):
+    scripts.saying(home / "codex", "codex-cli 0.177.3")
+    assert "does not exist" in run("install", "codex", code=1).stderr
 
 
 def test_an_old_claude_gets_no_event_that_it_does_not_know(file, tmp_path, monkeypatch):
@@ -227,9 +244,9 @@ def test_codex_hooks_go_where_the_users_are(home):
 @pytest.mark.parametrize("hook_is_there", [True, False])
 def test_the_users_status_line_still_gets_its_input(file, hook_is_there):
     log = ClaudeLog().prompt().reply(20_000)
-    file.write_text(
-        json.dumps({"statusLine": {"type": "command", "command": "cat; echo ' mine' # note"}})
-    )
+    shell = ClaudeHooks(file.parent, is_cowork=False).shells_for({})[0]
+    own = "cat; echo ' mine'" if shell.syntax == "bash" else "[Console]::In.ReadToEnd() + ' mine'"
+    file.write_text(json.dumps({"statusLine": {"type": "command", "command": f"{own} # note"}}))
     install(status_line=True)
     command = json.loads(file.read_text())["statusLine"]["command"]
     command = command if hook_is_there else command.replace("agentgauge-hook", "gone")
@@ -237,7 +254,11 @@ def test_the_users_status_line_still_gets_its_input(file, hook_is_there):
     payload = json.dumps(
         {"session_id": log.session, "model": {"id": "claude-sonnet-4-6"}, "rate_limits": limits}
     )
-    done = subprocess.run(command, shell=True, input=payload, capture_output=True, text=True)
+    words = [shell.program, *shell.options, command]
+    hidden = subprocess.CREATE_NO_WINDOW if WINDOWS else 0
+    done = subprocess.run(
+        words, input=payload, capture_output=True, text=True, creationflags=hidden
+    )
     assert done.stdout == f"{payload} mine\n"
     seen = [
         (limit["windowMinutes"], limit["usedPercent"]) for limit in product.only()["rateLimits"]

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from tests.support import product, recordings
+from tests.support import product, recordings, scripts
 from tests.support.product import run
 
 
@@ -15,8 +15,7 @@ def version(home):
     program.parent.mkdir(parents=True)
 
     def say(text):
-        program.write_text(f"#!/bin/sh\necho {text}\n")
-        program.chmod(0o755)
+        scripts.saying(program, text)
 
     say("opencode v2.2.5")
     return say

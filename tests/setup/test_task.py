@@ -8,6 +8,7 @@ from agentgauge.setup.editing.jsonc import Document
 from agentgauge.setup.task import status_of
 from tests.support import hook_jobs, product
 from tests.support.product import git, run
+from tests.support.systems import not_on_windows
 
 THEIRS = b'\xef\xbb\xbf{\r\n\t// mine\r\n\t"version": "2.0.0",\r\n}'
 
@@ -41,7 +42,8 @@ def write(file, content):
 
 
 def test_hooks_at_once_write_one_task_at_the_root_and_git_stays_clean(shop, file):
-    exclude = (shop / ".git/info/exclude").read_bytes()
+    exclude = b"# mine\n"
+    write(shop / ".git/info/exclude", exclude)
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(fire, [shop / "sub"] * 6))
     (task,) = tasks(file)
@@ -136,6 +138,7 @@ def test_a_worktree_stays_clean_when_its_sibling_loses_its_task(shop):
     assert git(shop.parent / "fix", "status", "--porcelain") == ""
 
 
+@not_on_windows("the commands in ~/.local/bin are copies there, and no links")
 def test_the_path_holds_no_user_name(shop, file, home):
     (home / ".local/bin").mkdir(parents=True)
     (home / ".local/bin/agentgauge").symlink_to(shutil.which("agentgauge"))

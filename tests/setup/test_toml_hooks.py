@@ -6,6 +6,7 @@ import pytest
 
 from agentgauge.setup import toml_hooks
 from tests.support.product import run
+from tests.support.systems import sampled_under_wine
 from tests.support.toml_spellings import SPELLINGS
 
 OURS = '{ hooks = [{ command = "agentgauge-hook codex" }] }'
@@ -17,6 +18,7 @@ b = { at = 1979-05-27 07:32:00Z, "c.d".e = [[1.5], "\\"]"] }
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 @pytest.mark.parametrize("spelling", SPELLINGS)
+@sampled_under_wine
 def test_install_keeps_the_users_hook_first_and_uninstall_keeps_later_edits(
     home, spelling, newline
 ):

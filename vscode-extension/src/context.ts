@@ -1,17 +1,21 @@
 import * as vscode from "vscode";
+import { storageVariables } from "./editorStorage";
 import { HookOfferHistory } from "./hookOfferHistory";
 import { Server } from "./server/server";
-import { setUpServer } from "./server/setUp";
 import * as settings from "./settings";
 import { Throttle } from "./throttle";
+import { AgentPanels } from "./ui/agentPanels";
 import { showAlert } from "./ui/alerts";
+import { explainUnreadableChats } from "./ui/chat";
 import { Dashboard } from "./ui/dashboard";
 import { Diffs } from "./ui/diffs";
 import { Handoffs } from "./ui/handoff";
 import { HookOffer } from "./ui/hookOffer";
-import { reportingErrors, showFailure, showInformation } from "./ui/messages";
+import { reportingErrors, showFailure } from "./ui/messages";
 import { offerMonitor } from "./ui/monitor";
+import { PetViewProvider } from "./ui/petView";
 import { runExclusive } from "./ui/runExclusive";
+import { setUpServer } from "./ui/serverSetUp";
 import { SessionResumer } from "./ui/sessionResumer";
 import { SessionsView } from "./ui/sessionsView";
 import { registerViewCommands } from "./ui/sessionsViewCommands";
@@ -38,19 +42,26 @@ export class Context implements vscode.Disposable {
   readonly hookOfferHistory: HookOfferHistory;
   readonly terminals = this.own(new Terminals());
   readonly resumer = new SessionResumer();
+  readonly panels = new AgentPanels();
   readonly server: Server;
   readonly dashboard: Dashboard;
   readonly diffs: Diffs;
+  readonly pet: PetViewProvider;
   readonly handoffs: Handoffs = this.own(new Handoffs(this));
   /** Fires when the status bar and the picker need to be redrawn. */
   readonly onRedraw = this.redraw.event;
 
   constructor(private readonly extension: vscode.ExtensionContext) {
     const { version } = extension.extension.packageJSON;
-    this.server = this.own(new Server(this.log, version, extension.workspaceState));
+    const storage = storageVariables(
+      extension.globalStorageUri.fsPath,
+      extension.storageUri?.fsPath,
+    );
+    this.server = this.own(new Server(this.log, version, extension.workspaceState, storage));
     this.dashboard = this.own(new Dashboard(this, extension.workspaceState));
     this.hookOfferHistory = new HookOfferHistory(extension.globalState);
     this.diffs = this.own(new Diffs(this.server));
+    this.pet = this.own(new PetViewProvider(this.server));
     const sessionsView = this.own(new SessionsView(this));
     const clock = setInterval(() => {
       this.redraw.fire();
@@ -71,6 +82,7 @@ export class Context implements vscode.Disposable {
       this.server.onReady(() => {
         this.sendOverrides();
         this.sendFocus();
+        explainUnreadableChats(extension.globalState);
       }),
       this.terminals.onActiveChanged(() => this.sendFocus()),
       vscode.window.onDidChangeWindowState(() => this.sendFocus()),
@@ -85,14 +97,8 @@ export class Context implements vscode.Disposable {
     );
   }
 
-  async setUpServer(): Promise<void> {
-    await runExclusive("setUp", "Setting up agentgauge…", async () => {
-      await setUpServer(this.extension.asAbsolutePath("server"), this.log);
-      this.server.restart();
-      showInformation(
-        "agentgauge is ready. Start an agent, and its gauge appears in the status bar.",
-      );
-    });
+  setUpServer(): Promise<void> {
+    return setUpServer(this, this.extension.asAbsolutePath("server"));
   }
 
   async restartServer(): Promise<void> {

@@ -7,6 +7,7 @@ export interface Notifications {
   "agentgauge/sessionsDelta": SessionsDelta;
   "agentgauge/pageChanged": Record<string, never>;
   "agentgauge/treeChanged": TreeDelta;
+  "agentgauge/petChanged": PetView;
   "agentgauge/alert": Alert;
   "agentgauge/taskAdded": { folder: string };
 }
@@ -24,12 +25,16 @@ export interface Requests {
 
 /** These go through `workspace/executeCommand`. The language client registers their names. */
 export interface Commands {
-  "agentgauge.locate": { argument: { session: string; terminals: number[] }; result: Destination };
+  "agentgauge.locate": {
+    argument: { session: string; terminals: number[]; window: Window };
+    result: Destination;
+  };
   "agentgauge.hookStatus": { argument: undefined; result: { agents: HookStatus[] } };
   "agentgauge.addHooks": { argument: HookChoice; result: Outcome };
   "agentgauge.removeHooks": { argument: HookChoice; result: Outcome };
   "agentgauge.addFolder": { argument: { agent: string; folder: string }; result: Outcome };
   "agentgauge.removeFolder": { argument: { agent: string; folder: string }; result: Outcome };
+  "agentgauge.setPet": { argument: PetSettings; result: Outcome };
   "agentgauge.review": { argument: Review; result: Outcome };
   "agentgauge.projectAction": { argument: ProjectAction; result: ProjectActionResult };
   "agentgauge.handOff": {
@@ -217,6 +222,8 @@ export interface Wording {
   spoken: string;
   details: Detail[];
   cache?: TimedText | null;
+  /** Follows "As of", for an agent whose logs are written late. */
+  asOf?: TimedText | null;
   largestParts?: Detail[];
 }
 
@@ -305,9 +312,26 @@ export interface Outcome {
   faults: string[];
 }
 
+/** Describes this window to the server. `pid` is the extension host's. */
+export interface Window {
+  pid: number;
+  folder: string | null;
+  extensions: string[];
+}
+
+/** Tells where the extension of a session's agent may be showing it. */
+export interface Panel {
+  tabType: string;
+  tabPath?: string;
+  tabTitles?: string[];
+  link?: string;
+  sideBar: string[];
+}
+
 export type Destination = { message: string } & (
   | { kind: "terminal"; pid: number }
-  | { kind: "panel"; command: [string, ...string[]] }
+  | { kind: "panel"; command: [string, ...string[]]; panel?: Panel }
+  | { kind: "reopen"; panel: Panel; command?: [string, ...string[]] }
   | {
       kind: "resume";
       command: [string, ...string[]];
@@ -315,6 +339,7 @@ export type Destination = { message: string } & (
       title: string;
       env?: Record<string, string>;
     }
+  | { kind: "resource"; uri: string }
   | { kind: "elsewhere" }
 );
 
@@ -333,6 +358,16 @@ export interface Page {
   refreshMs: number;
 }
 
+/** The page of the Pet view, or null once the pet has been turned off. */
+export interface PetView {
+  html: string | null;
+}
+
+/** New values for keys of `[pet]` in config.toml. A form's other keys are passed on as they are. */
+export interface PetSettings {
+  enabled?: boolean;
+}
+
 export interface PageAddress {
   view:
     | "now"
@@ -342,6 +377,7 @@ export interface PageAddress {
     | "waste"
     | "projects"
     | "agents"
+    | "pet"
     | "search"
     | "conversation";
   session?: string;
@@ -417,6 +453,7 @@ export interface ProjectActionResult extends Outcome {
 export type PageAction =
   | { action: "goTo" | "handOff"; session: string }
   | ProjectAction
+  | ({ action: "setPet" } & PetSettings)
   | { action: "addHooks" | "removeHooks"; agent: string; folder?: string }
   | { action: "addFolder"; agent: string }
   | { action: "removeFolder"; agent: string; folder: string };

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { test } from "node:test";
 import { findServer, type Machine, thisMachine } from "../src/server/find";
 
@@ -45,4 +46,15 @@ test("finds the .exe on Windows", () => {
 test("a folder or a missing file is not a program", () => {
   const files = [process.execPath, __dirname, `${__filename}.gone`];
   assert.deepEqual(files.map(thisMachine().canRun), [true, false, false]);
+});
+
+test("on Windows, a file that only lstat can examine is the Store's alias", (context) => {
+  for (const code of ["EACCES", "UNKNOWN"]) {
+    context.mock.method(fs, "statSync", () => {
+      throw Object.assign(new Error(code), { code });
+    });
+    const files = [process.execPath, __dirname, `${__filename}.gone`];
+    assert.deepEqual(files.map(thisMachine(true).canRun), [true, false, false]);
+    assert.deepEqual(files.map(thisMachine(false).canRun), [false, false, false]);
+  }
 });

@@ -42,6 +42,7 @@ const TYPES = {
   page: "Page",
   "search-rows": "SearchRows",
   tree: "TreeDelta",
+  "pet-view": "PetView",
   "changed-files": "ChangedFiles",
   "original-file": "OriginalFile",
 };
@@ -68,12 +69,20 @@ test("SessionsDelta matches delta.schema.json", () => {
 
 test("Destination matches destination.schema.json", () => {
   const { oneOf = [], required = [], properties = {} } = readSchema("destination");
-  // The schema does not say which kind has the optional fields. Only a resume has them.
-  const ofSomeKind = [...required, ...oneOf.flatMap((variant) => variant.required ?? [])];
-  const optional = Object.keys(properties).filter((name) => !ofSomeKind.includes(name));
+  // The schema does not say which kind has which optional field.
+  const optional: Record<string, string[]> = {
+    panel: ["panel"],
+    reopen: ["command"],
+    resume: ["env"],
+  };
+  const ofSomeKind = [required, ...oneOf.map((one) => one.required), ...Object.values(optional)];
+  assert.deepEqual(
+    new Set(ofSomeKind.flatMap((names) => names ?? [])),
+    new Set(Object.keys(properties)),
+  );
   const variants = oneOf.map((variant) => {
     const needed = [...required, ...(variant.required ?? [])];
-    const names = variant.properties?.kind?.const === "resume" ? [...needed, ...optional] : needed;
+    const names = [...needed, ...(optional[String(variant.properties?.kind?.const)] ?? [])];
     const fields = Object.fromEntries(names.map((name) => [name, properties[name] ?? {}]));
     return { type: "object", required: needed, properties: { ...fields, ...variant.properties } };
   });

@@ -17,6 +17,15 @@ test("gives the title, the place and the server's details", () => {
   assert.match(text, /Context 50,000 of 100,000 tokens/);
 });
 
+test("gives the age of a session whose log is written late", () => {
+  const template = "{ago} · saved late";
+  const asOf = { before: template, after: template, deadline: null, since: minutesFromNow(-3) };
+  const late = (id: string) => session({ id, text: { asOf } });
+  const text = words(snapshot([late("a:1"), late("a:2")]));
+  assert.match(text, /As of 3m ago · saved late/);
+  assert.match(text, /Other sessions .* working · 3m ago/);
+});
+
 test("lists the largest parts of the context, where the server knows them", () => {
   const largestParts = [
     { label: "system prompt", value: "~20k" },

@@ -77,7 +77,7 @@ class AlertDetector:
         self._turn_starts: dict[str, float] = {}
 
     def compare(self, sessions: Sequence[Session]) -> list[PendingAlert]:
-        roots = {session.id: session for session in sessions if session.parent is None}
+        roots = {session.id: session for session in sessions if _may_alert(session)}
         before, self._before = self._before, roots
         alerts: list[PendingAlert] = []
         for key, session in roots.items():
@@ -127,7 +127,7 @@ class AlertDetector:
 
 def unanswered(session: Session) -> PendingAlert | None:
     """Returns the alert for a session that waits for the user: at a prompt, or since its turn."""
-    if session.parent or session.state not in ("waiting", "idle"):
+    if not _may_alert(session) or session.state not in ("waiting", "idle"):
         return None
     if session.state == "waiting":
         return PendingAlert("waiting", session)
@@ -137,6 +137,11 @@ def unanswered(session: Session) -> PendingAlert | None:
         return None
     seconds = _time(session.state_since) - _time(session.last_prompt_at)
     return PendingAlert("finished", session, seconds) if seconds > _LONG_TURN_SECONDS else None
+
+
+def _may_alert(session: Session) -> bool:
+    """What a late log says may be over by the time it is read, so it gets no alert."""
+    return session.parent is None and session.text.as_of is None
 
 
 def _turn_start(old: Session | None, new: Session) -> float:

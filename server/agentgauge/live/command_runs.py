@@ -13,14 +13,14 @@ from pathlib import Path
 from typing import IO
 
 import msgspec
-import psutil
 from msgspec import Struct
 
 from agentgauge.config.settings import Alerts
 from agentgauge.live.alert_report import AlertReport
 from agentgauge.model import json_output
 from agentgauge.model.text import headline
-from agentgauge.system import atomic_files, json_files, paths, plain_paths
+from agentgauge.system import atomic_files, json_files, paths, plain_paths, programs
+from agentgauge.system.short_commands import kill_with_descendants
 
 _POLL_SECONDS = 0.1
 _LAST_BYTES = 4096
@@ -39,6 +39,12 @@ def words_of(wanted: Alerts) -> list[str]:
     return [os.path.expanduser(word) if word.startswith("~/") else word for word in wanted.command]
 
 
+def program_of(wanted: Alerts) -> str:
+    """Returns the command's program. A relative path starts at our own folder, where it runs."""
+    name = words_of(wanted)[0]
+    return os.path.join(plain_paths.home(), name) if os.path.dirname(name) else name
+
+
 async def run(wanted: Alerts, report: AlertReport) -> str | None:
     """Runs the command. If it fails, returns words that complete "alerts.command ..."."""
     words = words_of(wanted)
@@ -48,7 +54,7 @@ async def run(wanted: Alerts, report: AlertReport) -> str | None:
             given.seek(0)
             # It starts in our own folder, so that a relative name never finds a project's file.
             child = subprocess.Popen(
-                words,
+                [programs.to_start(program_of(wanted)), *words[1:]],
                 stdin=given,
                 stdout=subprocess.DEVNULL,
                 stderr=errors,
@@ -109,14 +115,10 @@ def _is_running(child: subprocess.Popen[bytes]) -> bool:
 
 def _kill(child: subprocess.Popen[bytes]) -> None:
     # A descendant can have left the process group, and Windows has no groups.
-    with suppress(psutil.Error):
-        for process in psutil.Process(child.pid).children(recursive=True):
-            with suppress(psutil.Error):
-                process.kill()
+    kill_with_descendants(child)
     if sys.platform != "win32":
         with suppress(OSError):
             os.killpg(child.pid, signal.SIGKILL)
-    child.kill()
     child.wait()
 
 

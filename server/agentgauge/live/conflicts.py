@@ -15,9 +15,11 @@ from msgspec.structs import replace
 from agentgauge.live import conflict_wording
 from agentgauge.live.follower import Follower
 from agentgauge.live.terminals import Terminals
+from agentgauge.model import path_spellings
 from agentgauge.model.session import Conflict, Detail, Session
 from agentgauge.sessions.lookup import family
 from agentgauge.sessions.scope import project_of, same_in_every_worktree
+from agentgauge.system.slow_calls import settled
 
 if TYPE_CHECKING:
     from agentgauge.edits.collisions import Collision
@@ -131,7 +133,8 @@ class ConflictWatcher:
         sessions = self._follower.sessions or []
         by_id = {session.id: session for session in sessions}
         running = [by_id[key] for key in sorted(self._projects)]
-        families = [family(one.id, sessions) for one in running if not self._was_left(one, running)]
+        used = await settled(lambda: [one for one in running if not self._was_left(one, running)])
+        families = [family(one.id, sessions) for one in used]
         found = await self.tracker.collisions(families) if len(families) > 1 else []
         parties = {key: by_id[key] for one in found for key in (one.earlier, one.later)}
         if found != self.collisions or _names(parties) != _names(self.parties):
@@ -158,7 +161,8 @@ class ConflictWatcher:
 
 
 def _any_in_one_repository(projects: Collection[str]) -> bool:
-    repositories = {same_in_every_worktree(project_of(Path(one))) for one in set(projects)}
+    roots = (same_in_every_worktree(project_of(Path(one))) for one in set(projects))
+    repositories = {path_spellings.key(str(root)) for root in roots}
     return len(repositories) < len(projects)
 
 

@@ -4,13 +4,14 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
+from functools import cache
+from typing import TYPE_CHECKING
 
 from agentgauge.agents import registry
 from agentgauge.agents.base import Agent
 from agentgauge.agents.log import Log
 from agentgauge.config import settings
-from agentgauge.live.watcher import Watcher
 from agentgauge.model.errors import UserError
 from agentgauge.model.session import ProjectWait, Session
 from agentgauge.model.times import from_iso
@@ -19,8 +20,11 @@ from agentgauge.sessions.lookup import RECENT_SECONDS
 from agentgauge.sessions.old_logs import OldLogs
 from agentgauge.sessions.session_list import SessionList
 from agentgauge.sessions.tracker import Tracker
-from agentgauge.system import paths
+from agentgauge.system import paths, slow_calls
 from agentgauge.system.files import Stamp
+
+if TYPE_CHECKING:
+    from agentgauge.live.watcher import Watcher
 
 # The followed logs and the agents' processes are checked this often: while every session is idle,
 # and during a turn.
@@ -60,6 +64,7 @@ class Follower:
         self._start_tracking()
         self._changed_paths: set[str] = set()
         self._wake = asyncio.Event()
+        self._has_late_answer = False
         self._last_check = self._last_rescan = self._rescan_cost = 0.0
 
     @property
@@ -104,19 +109,31 @@ class Follower:
 
     async def run(self, each_check: Callable[[], None] = lambda: None) -> None:
         loop = asyncio.get_running_loop()
-        with closing(
-            Watcher(lambda path: loop.call_soon_threadsafe(self._on_file_event, path))
-        ) as watcher:
+
+        @cache
+        def started_watcher() -> "Watcher":
+            # The first figures do not wait for watchdog's import.
+            from agentgauge.live.watcher import Watcher
+
+            watcher = Watcher(lambda path: loop.call_soon_threadsafe(self._on_file_event, path))
+            return stack.enter_context(closing(watcher))
+
+        with (
+            ExitStack() as stack,
+            slow_calls.on_event_loop(lambda: loop.call_soon_threadsafe(self._on_late_answer)),
+        ):
             while True:
                 try:
-                    await self._step(watcher, each_check)
+                    await self._step(started_watcher, each_check)
                 except Exception:
                     # One unexpected file must not freeze the gauge for the rest of the day.
                     logger.exception("Could not update the sessions")
                     self._tracker.changes.everything = True
                     await asyncio.sleep(_CHECK_SECONDS)
 
-    async def _step(self, watcher: Watcher, each_check: Callable[[], None]) -> None:
+    async def _step(
+        self, started_watcher: Callable[[], "Watcher"], each_check: Callable[[], None]
+    ) -> None:
         """Reads the files that events have reported, or checks everything if a check is due."""
         self._wake.clear()
         before, check_is_due = self.sessions, self._rescan_wanted or self._until_check() <= 0
@@ -130,6 +147,7 @@ class Follower:
         # Watches are set up, and older lines are read, only after the first figures are published.
         if check_is_due:
             each_check()
+            watcher = started_watcher()
             folders_changed = watcher.watch_only(
                 self._tracker.folders(), self._tracker.flat_folders()
             )
@@ -165,7 +183,8 @@ class Follower:
         sessions = self._update(any(row.state_detail == "permission" for row in before or ()))
         # What a front end adds to the sessions, such as their spend, depends on settings too.
         has_news = self.settings is not settings_before or self.project_waits != waits_before
-        if sessions is before and has_news:
+        has_late_answer, self._has_late_answer = self._has_late_answer, False
+        if sessions is before and (has_news or has_late_answer):
             self._publish(sessions)
         return sessions
 
@@ -177,6 +196,11 @@ class Follower:
 
     def _on_file_event(self, path: str) -> None:
         self._changed_paths.add(path)
+        self._wake.set()
+
+    def _on_late_answer(self) -> None:
+        """Checks at once, and has the front ends ask again which terminal a session is in."""
+        self._has_late_answer, self._last_check = True, 0.0
         self._wake.set()
 
     def _rescan_is_due(self, has_failed_watch: bool) -> bool:

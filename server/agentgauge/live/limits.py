@@ -51,6 +51,12 @@ class LimitWatcher(Observer):
     def on_sessions_changed(self, sessions: list[Session]) -> None:
         self._start_if_due()
 
+    async def wait_for_update(self, seconds: float) -> None:
+        """Waits at most this long for `current` to have what the follower has seen."""
+        self._start_if_due()
+        if self._task:
+            await asyncio.wait([self._task], timeout=seconds)
+
     def stop(self) -> None:
         self._has_started = False
         if self._task:

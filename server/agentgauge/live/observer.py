@@ -1,6 +1,11 @@
 """Defines what a detector of alerts or a publisher is told by a long-running front end."""
 
+from typing import TYPE_CHECKING
+
 from agentgauge.model.session import Session
+
+if TYPE_CHECKING:
+    from agentgauge.pet.card import Card
 
 
 class Observer:
@@ -14,6 +19,9 @@ class Observer:
 
     def on_check(self) -> None:
         """Is called at least every three seconds, after the settings have been read again."""
+
+    def on_pet_changed(self, card: "Card | None") -> None:
+        """Is called while the pet is on, and with None when it is turned off."""
 
     def stop(self) -> None:
         """Is called when the front end ends."""

@@ -25,6 +25,7 @@ from agentgauge.model.session import Session, Snapshot
 if TYPE_CHECKING:
     from agentgauge.live.replay import Replay
     from agentgauge.live.view import View
+    from agentgauge.pet.card import Card
 
 logger = logging.getLogger(__name__)
 
@@ -56,6 +57,11 @@ class LiveServices:
         self.alerts = AlertSender(self.follower, outlet, self._command)
         self.limits = LimitWatcher(self.follower, self._on_sessions_changed)
         self._observers = [front_end]
+        self._pet = PetSwitch(
+            self.follower,
+            self._observers,
+            lambda card: self._tell(lambda one: one.on_pet_changed(card)),
+        )
         if replay is None:
             self._observers += self._detectors_and_publishers()
 
@@ -90,6 +96,11 @@ class LiveServices:
         self.follower.refresh()
         return self.sessions()
 
+    def check_pet(self) -> None:
+        # A replay feeds no pet, and after `stop` there are no observers.
+        if self._replay is None and self._observers:
+            self._pet.check()
+
     async def run(self) -> None:
         """Runs until it is cancelled."""
         jobs = [self.follower.run(self._on_check)]
@@ -122,6 +133,7 @@ class LiveServices:
     def _on_check(self) -> None:
         self.conflicts.check_settings()
         self._tell(lambda observer: observer.on_check())
+        self.check_pet()
 
     def _tell(self, call: Callable[[Observer], None]) -> None:
         for observer in self._observers:
@@ -130,3 +142,31 @@ class LiveServices:
             except Exception:
                 # One observer's fault must not stop the gauge or the others.
                 logger.exception("%s failed", type(observer).__name__)
+
+
+class PetSwitch:
+    """Keeps the pet among a front end's observers for as long as the settings have it on."""
+
+    def __init__(
+        self,
+        follower: Follower,
+        observers: list[Observer],
+        show: Callable[["Card | None"], object] = lambda _: None,
+    ) -> None:
+        self._follower, self._observers, self._show = follower, observers, show
+        self._keeper: Observer | None = None
+
+    def check(self) -> None:
+        """Starts or stops the pet as the settings say. While it is off, none of it is loaded."""
+        if self._follower.settings.pet.enabled:
+            if self._keeper is None:
+                from agentgauge.live.pet_keeper import PetKeeper
+
+                self._keeper = PetKeeper(self._follower, self._show)
+                self._observers.append(self._keeper)
+                self._keeper.on_check()
+        elif self._keeper:
+            keeper, self._keeper = self._keeper, None
+            self._observers.remove(keeper)
+            keeper.stop()
+            self._show(None)

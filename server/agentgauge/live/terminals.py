@@ -1,44 +1,54 @@
 """Finds the process, and so the terminal, in which each session runs."""
 
-import os
-import time
+import sys
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from pathlib import PurePath
-from typing import NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING
 
-import psutil
-
-from agentgauge.agents.base import Agent
-from agentgauge.agents.registry import KINDS
 from agentgauge.model.session import Session
-from agentgauge.model.times import from_iso
-from agentgauge.system import pids
+from agentgauge.system import pids, slow_calls
+from agentgauge.system.slow_calls import SlowCalls
 
-_KINDS = {kind.name: kind for kind in KINDS}
-_SCAN_INTERVAL_SECONDS = 2
+if TYPE_CHECKING:
+    from agentgauge.live.process_search import Guess
 
-
-class _Guess(NamedTuple):
-    process: psutil.Process
-    # This is true if no other process was a candidate.
-    is_sure: bool
+_NEVER = "never"
 
 
 class Terminals:
-    """Maps sessions to processes. It caches the answers, since every snapshot asks for them."""
+    """Maps sessions to processes. It caches the answers, since every snapshot asks for them.
+
+    On an event loop, an answer that is slow to find is missing until the follower's next update.
+    """
 
     def __init__(self) -> None:
-        self._guesses: dict[str, tuple[str | None, _Guess | None]] = {}
+        self._guesses: dict[str, tuple[str | None, Guess | None]] = {}
         self._ancestors: dict[int, set[int]] = {}
+        # The ancestors of these processes are up to date.
+        self._traced: set[int] = set()
         # These processes are known to run a session, so they are never guessed for another one.
-        self._assigned_pids: set[int] = set()
+        self._assigned_pids: frozenset[int] = frozenset()
+        # Each of these calls returns the one best guess, or none.
+        self._guessing = SlowCalls[list["Guess"]]()
+        self._tracing = SlowCalls[set[int]]()
 
     def update(self, roots: Sequence[Session]) -> None:
         """Drops the cached answers if they may be out of date. `roots` has no subagents."""
-        ids, assigned_pids = {root.id for root in roots}, {root.pid for root in roots if root.pid}
-        if assigned_pids != self._assigned_pids or self._guesses.keys() - ids:
-            self._assigned_pids, self._guesses, self._ancestors = assigned_pids, {}, {}
+        ids, assigned = {root.id for root in roots}, frozenset(r.pid for r in roots if r.pid)
+        if assigned != self._assigned_pids or self._guesses.keys() - ids:
+            # An old answer serves until the new one has come, so that the gauge does not flicker.
+            self._guesses = {
+                key: (_NEVER, guess)
+                for key, (_, guess) in self._guesses.items()
+                if key in ids and guess and guess.process.pid not in assigned
+            }
+            used = assigned | {guess.process.pid for _, guess in self._guesses.values() if guess}
+            self._ancestors = {pid: self._ancestors[pid] for pid in used & self._ancestors.keys()}
+            self._assigned_pids, self._traced = assigned, set()
+
+    async def look_up(self, session: Session) -> None:
+        """Waits for what is slow to find about a session, while the event loop goes on."""
+        await slow_calls.settled(lambda: self.lineage_of(session))
 
     def process_of(self, session: Session) -> int | None:
         """Returns the process that the user types into, as the agent names it, or else a guess."""
@@ -58,101 +68,29 @@ class Terminals:
         """Returns the pids of the session's process and its ancestors."""
         if (pid := self.process_of(session)) is None:
             return set()
-        if pid not in self._ancestors:
-            self._ancestors[pid] = pids.lineage(pid)
-        return self._ancestors[pid]
+        if pid not in self._traced:
+            trace = partial(pids.lineage, pid)
+            found = self._tracing.answer(pid, trace) if sys.platform == "win32" else trace()
+            if found is not None:
+                self._ancestors[pid] = found
+                self._traced.add(pid)
+        return self._ancestors.get(pid, {pid})
 
-    def _guess(self, session: Session) -> _Guess | None:
+    def _guess(self, session: Session) -> "Guess | None":
         if session.pid or session.parent or session.state == "ended":
             return None
         if session.surface in ("panel", "headless"):
             return None
-        guessed_at_prompt, guess = self._guesses.get(session.id, ("never", None))
-        if guessed_at_prompt != session.last_prompt_at or (
-            guess and not guess.process.is_running()
-        ):
-            guess = _guess_client(session, self._assigned_pids)
-            self._guesses[session.id] = (session.last_prompt_at, guess)
+        guessed_at_prompt, guess = self._guesses.get(session.id, (_NEVER, None))
+        if guess and not guess.process.is_running():
+            guessed_at_prompt, guess = _NEVER, None
+        if guessed_at_prompt != session.last_prompt_at:
+            # It loads psutil, which is not needed while every agent names its process.
+            from agentgauge.live.process_search import guess_client
+
+            question = session.id, session.last_prompt_at, self._assigned_pids
+            search = partial(guess_client, session, self._assigned_pids)
+            if (found := self._guessing.answer(question, search)) is not None:
+                guessed_at_prompt, guess = session.last_prompt_at, next(iter(found), None)
+            self._guesses[session.id] = (guessed_at_prompt, guess)
         return guess
-
-
-class TerminalAgent:
-    """Finds the agent that runs in a terminal, for when no session is known to be there."""
-
-    def __init__(self) -> None:
-        self._terminal: int | None = None
-        self._found: tuple[psutil.Process, type[Agent]] | None = None
-        self._context_switches: object = None
-        self._scans_due, self._scanned_at = 0, 0.0
-
-    def label_in(self, terminal: int) -> str | None:
-        if terminal != self._terminal or (self._found and not self._found[0].is_running()):
-            self._terminal, self._found, self._context_switches, self._scanned_at = (
-                terminal,
-                None,
-                None,
-                0,
-            )
-        if self._found is None and time.monotonic() - self._scanned_at > _SCAN_INTERVAL_SECONDS:
-            with suppress(psutil.Error, ValueError):
-                self._scan(psutil.Process(terminal))
-        return self._found[1].label if self._found else None
-
-    def _scan(self, shell: psutil.Process) -> None:
-        """Looks for an agent under the shell.
-
-        A scan reads every process, so it is made only if the shell has run since the last one.
-        """
-        if (context_switches := shell.num_ctx_switches()) != self._context_switches:
-            # The second scan sees the program that a launcher has gone on to start.
-            self._context_switches, self._scans_due = context_switches, 2
-        if self._scans_due:
-            self._scans_due, self._scanned_at = self._scans_due - 1, time.monotonic()
-            self._found = _first_client([shell, *shell.children(recursive=True)])
-
-
-def _first_client(processes: list[psutil.Process]) -> tuple[psutil.Process, type[Agent]] | None:
-    for process in processes:
-        with suppress(psutil.Error):
-            arguments = process.cmdline()
-            if kind := next((kind for kind in KINDS if _is_client(arguments, kind)), None):
-                return process, kind
-    return None
-
-
-def _guess_client(session: Session, assigned_pids: set[int]) -> _Guess | None:
-    """Guesses the process of a session whose agent uses a shared server or names no process.
-
-    The candidates are the agent's interactive programs in the session's folder. The best is one
-    that was given the session's id, then the last to start before the session did, then the last to
-    start before its latest prompt.
-    """
-    kind = _KINDS.get(session.agent)
-    if kind is None or session.project is None or "\0" in session.project:
-        return None
-    folder = os.path.realpath(session.project)
-    began = from_iso(session.started_at) or 0
-    last_prompt = from_iso(session.last_prompt_at or session.updated_at) or 0
-    ranked, launchers = {}, set()
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            arguments = process.cmdline()
-            if not _is_client(arguments, kind) or process.cwd() != folder:
-                continue
-            launchers.add(process.ppid())
-            started, named = pids.start_of(process), session.own_id in arguments
-            if named or started <= last_prompt:
-                ranked[process] = (named, started <= began, started, process.pid)
-    # An npm launcher has the same arguments as the program that it starts.
-    possible = [process for process in ranked if process.pid not in launchers]
-    free = [process for process in possible if process.pid not in assigned_pids]
-    if not free:
-        return None
-    best = max(free, key=ranked.__getitem__)
-    return _Guess(best, is_sure=len(possible) == 1)
-
-
-def _is_client(arguments: list[str], kind: type[Agent]) -> bool:
-    """Tells whether a command runs the agent interactively, directly or by an interpreter."""
-    runs = any(PurePath(argument).stem == kind.program for argument in arguments[:2])
-    return runs and not set(arguments) & set(kind.unattended_words)

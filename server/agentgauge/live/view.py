@@ -1,8 +1,10 @@
 """Selects the sessions that one window lists, and the one that its gauge shows."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from agentgauge.live.terminals import TerminalAgent, Terminals
+from agentgauge.live.terminals import Terminals
 from agentgauge.model.session import (
     AccountLimit,
     Budget,
@@ -17,6 +19,9 @@ from agentgauge.sessions import wording
 from agentgauge.sessions.lookup import family
 from agentgauge.sessions.scope import Scope
 
+if TYPE_CHECKING:
+    from agentgauge.live.process_search import TerminalAgent
+
 
 class View:
     def __init__(self, scope: Scope | None) -> None:
@@ -29,11 +34,17 @@ class View:
         self.reports_focus = False
         self.edited_at = 0.0
         self.terminals = Terminals()
-        self._terminal_agent = TerminalAgent()
         self._pinned: str | None = None
         # These hold the pinned session's process, and the sessions of the last snapshot.
         self._pinned_process: int | None = None
         self._seen: set[str] = set()
+
+    @cached_property
+    def _terminal_agent(self) -> "TerminalAgent":
+        # It loads psutil, which a view with no active terminal does not need.
+        from agentgauge.live.process_search import TerminalAgent
+
+        return TerminalAgent()
 
     def pin(self, session: str | None) -> None:
         self._pinned, self._pinned_process = session, None

@@ -5,6 +5,8 @@ File events make updates fast, but some are missed, so the follower also polls.
 
 import logging
 import os
+import queue
+import sys
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -25,6 +27,11 @@ _EVENT_KINDS: list[type[events.FileSystemEvent]] = [
     events.DirDeletedEvent,
 ]
 
+# On Windows, watchdog holds each event back for as long as it sleeps when idle.
+_WAIT_SECONDS = 0.2 if sys.platform == "win32" else 1
+# This is a folder's inode, and on Windows the time at which it became empty.
+_Identity = tuple[int, float | None]
+
 logger = logging.getLogger(__name__)
 
 
@@ -32,10 +39,10 @@ class Watcher(events.FileSystemEventHandler):
     def __init__(self, changed: Callable[[str], object]) -> None:
         """`changed` is called from another thread."""
         self._changed = changed
-        self._observer = Observer()
+        self._observer = Observer(timeout=_WAIT_SECONDS)
         self._observer.start()
         # This holds each folder's identity when we tried to watch it, and the watch if that worked.
-        self._watches: dict[Path, tuple[int, ObservedWatch | None]] = {}
+        self._watches: dict[Path, tuple[_Identity, ObservedWatch | None]] = {}
 
     @property
     def has_failed_watch(self) -> bool:
@@ -52,9 +59,7 @@ class Watcher(events.FileSystemEventHandler):
 
         The folders in `flat` are watched without their subfolders.
         """
-        present = {
-            folder: stamp.identity for folder in (*folders, *flat) if (stamp := Stamp.of(folder))
-        }
+        present = {folder: found for folder in (*folders, *flat) if (found := _identity(folder))}
         # A folder that is deleted and made again can get the same inode, but its watch has died.
         living = {emitter.watch for emitter in self._observer.emitters if emitter.is_alive()}
         stale = [
@@ -66,6 +71,8 @@ class Watcher(events.FileSystemEventHandler):
             if watch := self._watches.pop(folder)[1]:
                 with suppress(KeyError, OSError):
                     self._observer.unschedule(watch)
+            if not Stamp.of(folder):
+                present.pop(folder, None)
         new = present.keys() - self._watches.keys()
         for folder in new:
             self._watches[folder] = (present[folder], self._watch(folder, folder not in flat))
@@ -80,6 +87,22 @@ class Watcher(events.FileSystemEventHandler):
             return self._observer.schedule(
                 self, str(folder), recursive=recursive, event_filter=_EVENT_KINDS
             )
-        except OSError as error:
+        # On Windows, watchdog opens the folder in a thread, and only notices that it got no answer.
+        except (OSError, queue.Empty) as error:
             logger.warning("Cannot watch %s, so it is polled: %s", folder, error)
             return None
+
+
+def _identity(folder: Path) -> _Identity | None:
+    """Returns what changes when a folder needs a new watch, or None if the folder is missing.
+
+    On Windows a deleted folder can stay until its watch ends, and its parent cannot be deleted
+    meanwhile. It then looks like any empty folder, so each folder that becomes empty is let go.
+    """
+    if (stamp := Stamp.of(folder)) is None:
+        return None
+    if sys.platform == "win32":
+        with suppress(OSError), os.scandir(folder) as entries:
+            if not any(entries):
+                return stamp.identity, stamp.modified
+    return stamp.identity, None

@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
-import psutil
 from msgspec import Struct
 
 from agentgauge.live.alerts import Kind
@@ -63,6 +62,9 @@ class Announcer:
 
 def open_windows() -> list[Window]:
     """Returns the windows that could show an alert now, which a suspended one cannot."""
+    # The first gauge does not wait for this import.
+    import psutil
+
     windows = []
     for entry in entries(paths.home() / plain_paths.WINDOWS):
         if (window := json_files.load(path := Path(entry.path), Window)) is None:
@@ -70,10 +72,8 @@ def open_windows() -> list[Window]:
         with suppress(OSError, ValueError, psutil.Error):
             if not psutil.pid_exists(window.pid):
                 path.unlink()
-            elif time.time() - path.stat().st_mtime < _STALE_SECONDS and _is_awake(window.pid):
-                windows.append(window)
+            elif time.time() - path.stat().st_mtime < _STALE_SECONDS:
+                status = psutil.Process(window.pid).status()
+                if status not in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE):
+                    windows.append(window)
     return windows
-
-
-def _is_awake(pid: int) -> bool:
-    return psutil.Process(pid).status() not in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE)

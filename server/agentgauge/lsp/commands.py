@@ -13,6 +13,7 @@ from agentgauge.agents.base import Agent
 from agentgauge.agents.registry import KINDS
 from agentgauge.config.settings import Settings
 from agentgauge.live import destinations
+from agentgauge.live.panels import Window
 from agentgauge.lsp.server import GaugeServer, parse_params
 from agentgauge.model.errors import UserError
 from agentgauge.model.session import Session
@@ -24,6 +25,7 @@ from agentgauge.system import child_process, paths
 class LocateArguments(Struct):
     session: str
     terminals: list[int] = []
+    window: Window | None = None
 
 
 class HookArguments(Struct, rename="camel"):
@@ -47,24 +49,28 @@ class ReviewArguments(Struct):
 async def locate(ls: GaugeServer, *arguments: Any) -> Any:
     request = parse_params(arguments[0] if arguments else None, LocateArguments)
     if session := destinations.root_of(request.session, ls.follower.refresh()):
-        agent = ls.follower.agent_of(session.id)
+        tracker = ls.follower.tracker
     elif past := await asyncio.to_thread(_past_session, ls.follower.settings, request.session):
-        session, agent = past
+        session, tracker = past
     else:
         return {"kind": "elsewhere", "message": "That session is no longer listed."}
-    in_window = ls.view.scope is None or ls.view.scope.holds(session.project)
-    found = destinations.locate(session, agent, ls.view.terminals, request.terminals, in_window)
-    return msgspec.to_builtins(found)
+    asker = destinations.Asker(
+        terminals=request.terminals,
+        holds_project=ls.view.scope is None or ls.view.scope.holds(session.project),
+        window=request.window,
+    )
+    await ls.view.terminals.look_up(session)
+    return msgspec.to_builtins(destinations.locate(session, tracker, ls.view.terminals, asker))
 
 
-def _past_session(settings: Settings, key: str) -> tuple[Session, Agent] | None:
+def _past_session(settings: Settings, key: str) -> tuple[Session, Tracker] | None:
     """Reads a session that is too old to be listed, since the dashboard still has its page."""
     tracker = Tracker.of(settings)
     try:
         family = lookup.read_one(settings, key, None, tracker)[1]
     except UserError:
         return None
-    return (family[0], tracker.agent_of(key)) if family and family[0].id == key else None
+    return (family[0], tracker) if family and family[0].id == key else None
 
 
 def hook_status(ls: GaugeServer, *_: Any) -> Any:
@@ -111,6 +117,20 @@ async def _change_folders(change: Callable[[Agent], list[str]], arguments: tuple
         messages = await asyncio.to_thread(change, kind(Path(request.folder)))
     except UserError as error:
         return {"messages": [], "faults": [str(error)]}
+    return {"messages": messages, "faults": []}
+
+
+async def set_pet(ls: GaugeServer, *arguments: Any) -> Any:
+    from agentgauge.setup import pet_settings
+
+    values = parse_params(arguments[0] if arguments else None, dict[str, object])
+    try:
+        messages = await asyncio.to_thread(pet_settings.save, values)
+    except UserError as error:
+        return {"messages": [], "faults": [str(error)]}
+    # The user is waiting to see the change, so this window does not wait for its next check.
+    ls.push()
+    ls.services.check_pet()
     return {"messages": messages, "faults": []}
 
 

@@ -1,6 +1,5 @@
 """Shows conflicts in an editor, as a warning on each file."""
 
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import quote
@@ -11,7 +10,8 @@ from pygls import uris
 from agentgauge.live import conflict_wording
 from agentgauge.live.conflicts import ConflictWatcher
 from agentgauge.lsp.diagnostics import DiagnosticPublisher
-from agentgauge.sessions.scope import lies_in
+from agentgauge.model import path_spellings
+from agentgauge.system.checkouts import real_path
 
 _CODE = "conflict"
 # LSP takes a position past the end of a line for that end.
@@ -28,7 +28,7 @@ class ConflictMarks:
 
     def set_folders(self, given: Iterable[str | None]) -> None:
         paths = {uri: uris.to_fs_path(uri) for uri in given if uri}
-        self._folders = {uri: os.path.realpath(path) for uri, path in paths.items() if path}
+        self._folders = {uri: real_path(path) for uri, path in paths.items() if path}
         self.publish()
 
     def publish_if_changed(self) -> None:
@@ -60,6 +60,5 @@ class ConflictMarks:
         if not self._folders:
             yield Path(file).as_uri()
         for uri, folder in self._folders.items():
-            if lies_in(file, folder):
-                inside = Path(file).parts[len(Path(folder).parts) :]
-                yield "/".join([uri.removesuffix("/"), *map(quote, inside)])
+            if inside := path_spellings.below(file, folder):
+                yield f"{uri.removesuffix('/')}/{quote(inside)}"

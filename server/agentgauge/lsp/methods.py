@@ -39,6 +39,7 @@ def serve() -> None:
     server.command("agentgauge.handOff")(handoffs.hand_off)
     server.command("agentgauge.addFolder")(commands.add_folder)
     server.command("agentgauge.removeFolder")(commands.remove_folder)
+    server.command("agentgauge.setPet")(commands.set_pet)
     server.command("agentgauge.review")(commands.review)
     server.command("agentgauge.projectAction")(commands.project_action)
     server.command("agentgauge.locate")(commands.locate)

@@ -7,6 +7,7 @@ from agentgauge.live.outlet import Turn
 from agentgauge.live.view import View
 from agentgauge.live.windows import Announcer
 from agentgauge.model.session import Session
+from agentgauge.system.slow_calls import settled
 
 
 class EditorOutlet:
@@ -21,7 +22,7 @@ class EditorOutlet:
         return Turn.FOCUSED_EDITOR if self._view.focused else Turn.UNFOCUSED_EDITOR
 
     async def is_looking_at(self, session: Session) -> bool:
-        return self._view.is_looking_at(session)
+        return await settled(lambda: self._view.is_looking_at(session))
 
     def show(self, alert: Alert, on_desktop: bool) -> None:
         self._send(alert)

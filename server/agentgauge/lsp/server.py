@@ -15,6 +15,7 @@ from pygls.lsp.server import LanguageServer
 from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, default_converter
 
 from agentgauge import __version__
+from agentgauge.agents import editors
 from agentgauge.live.alerts import Kind
 from agentgauge.live.observer import Observer
 from agentgauge.live.services import LiveServices
@@ -28,11 +29,12 @@ from agentgauge.lsp.outlet import EditorOutlet
 from agentgauge.lsp.tree import TreeSender
 from agentgauge.model.session import ProjectWait, Session, Snapshot
 from agentgauge.sessions.scope import Scope
-from agentgauge.setup import task
+from agentgauge.setup import task_markers
 
 if TYPE_CHECKING:
     from agentgauge.dashboard.pages import Dashboard
     from agentgauge.lsp.documents.service import DocumentService
+    from agentgauge.pet.card import Card
 
 T = TypeVar("T")
 
@@ -62,23 +64,25 @@ class GaugeServer(LanguageServer, Observer):
         self.tree = TreeSender(lambda delta: self._notify("treeChanged", delta))
         self._following: asyncio.Future[Any] | None = None
         self._sent: Snapshot | None = None
-        self.sends_deltas = False
+        self.sends_deltas = self._shows_pet = False
         # The last page was made from these. It is None once the client has been told of a change.
         self._page_sources: tuple[list[Session], tuple[ProjectWait, ...]] | None = None
         self._runs_tasks = True
         self._focused_at = time.time()
         # This maps each workspace folder's real path to the last seen status of its monitor task.
-        self._folders: dict[Path, task.Status | None] = {}
+        self._folders: dict[Path, task_markers.Status | None] = {}
 
     def read_client_options(self, client: types.ClientInfo | None, options: object) -> None:
         self.sends_deltas = isinstance(options, dict) and options.get("sessionDeltas") is True
         self.registration.is_wanted = (
             isinstance(options, dict) and options.get("registerDocuments") is True
         )
+        self._shows_pet = isinstance(options, dict) and options.get("petView") is True
         self._runs_tasks = not (client and _EDITORS_WITHOUT_TASKS.search(client.name))
 
     def start_following(self) -> None:
         self.set_scope(self.workspace.root_uri)
+        editors.remember_own_window(next(iter(self._folders), None))
         if self._following is None:
             self._following = asyncio.create_task(self.services.run())
 
@@ -116,7 +120,7 @@ class GaugeServer(LanguageServer, Observer):
         paths = [uris.to_fs_path(uri) for uri in given if uri]
         folders = [Path(os.path.realpath(path)) for path in paths if path]
         self.view.scope = Scope(folders) if folders else None
-        self._folders = {folder: task.status_of(folder) for folder in folders}
+        self._folders = {folder: task_markers.status_of(folder) for folder in folders}
         self._conflict_marks.set_folders(given)
         self.tree.set_folders(folders)
         self._announce()
@@ -156,13 +160,23 @@ class GaugeServer(LanguageServer, Observer):
         for folder, before in self._folders.items():
             # Only a hook writes a task, and only while some session is listed.
             if before in (None, "skipped") and self.follower.sessions:
-                self._folders[folder] = status = task.status_of(folder)
+                self._folders[folder] = status = task_markers.status_of(folder)
                 if status == "provided":
                     self._notify("taskAdded", {"folder": str(folder)})
 
     def on_history_changed(self) -> None:
         if self.documents:
             self.documents.on_history_changed()
+
+    def on_pet_changed(self, card: "Card | None") -> None:
+        if self._shows_pet:
+            from agentgauge.dashboard.pet_view import side_bar_page
+            from agentgauge.pet.view_message import PetView
+
+            self._notify("petChanged", PetView(html=side_bar_page(card) if card else None))
+        if self._page_sources is not None:
+            self._page_sources = None
+            self._notify("pageChanged", {})
 
     def on_sessions_changed(self, sessions: list[Session]) -> None:
         self._push(sessions)

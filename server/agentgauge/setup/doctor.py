@@ -2,21 +2,22 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from agentgauge.agents import tested_versions
+from agentgauge.agents import registry, tested_versions
 from agentgauge.agents.base import Agent
 from agentgauge.config import settings
 from agentgauge.history import database
+from agentgauge.model.digest import Digest
 from agentgauge.model.errors import UserError
 from agentgauge.model.session import Wire
 from agentgauge.model.text import headline, plural
 from agentgauge.model.times import age, from_iso
-from agentgauge.sessions import state_files
+from agentgauge.sessions import context, state_files
 from agentgauge.sessions.tracker import Tracker
-from agentgauge.setup import alert_checks, hook_checks, hooks
+from agentgauge.setup import alert_checks, export_checks, hook_checks, hooks
 from agentgauge.setup.checks import Check
 from agentgauge.system import paths, plain_paths
 
@@ -33,6 +34,7 @@ class DoctorReport(Wire, frozen=True, kw_only=True):
 def examine(selftest: bool = False) -> DoctorReport:
     config, error = settings.load()
     checks = [_settings(error), *_history(), *_hook_failures(), *_state_files(config)]
+    checks += export_checks.examine(config)
     checks += alert_checks.examine(config.alerts, selftest)
     tracker = Tracker.of(config)
     tracker.rescan(time.time() - _RECENT)
@@ -46,6 +48,34 @@ def examine(selftest: bool = False) -> DoctorReport:
             if same and installer.is_found:
                 checks += hook_checks.examine(installer, selftest)
     return DoctorReport(ok=all(check.status != "fault" for check in checks), checks=tuple(checks))
+
+
+def with_absent_agents_joined(checks: Sequence[Check]) -> list[Check]:
+    """Sums up the agents that are not installed in one check, for people. JSON keeps each.
+
+    A missing folder that the user chose is worth its own line, and so stays.
+    """
+    missing = [check for check in checks if (check.topic, check.status) == ("folder", "note")]
+    absent = {check.subject for check in missing}
+    absent -= {check.subject for check in checks if check not in missing}
+    absent = {name for name in absent if not _has_chosen_folder(name)}
+    kept = [check for check in checks if check.subject not in absent]
+    if not absent:
+        return kept
+    names = ", ".join(kind.name for kind in registry.KINDS if kind.name in absent)
+    summary = Check(
+        subject="other agents",
+        topic="folder",
+        status="note",
+        message=f"Not found: {names}",
+        fix="If you use one, add its folder to folders.NAME in config.toml."
+        " --json shows where agentgauge looked.",
+    )
+    return [*kept, summary]
+
+
+def _has_chosen_folder(name: str) -> bool:
+    return bool(settings.load()[0].folders_of(name))
 
 
 def _settings(error: str | None) -> Check:
@@ -98,26 +128,28 @@ def _hook_failures() -> Iterator[Check]:
 
 def _logs(agent: Agent, tracker: Tracker) -> Iterator[Check]:
     subject, root = agent.name, paths.shown(agent.root)
-    if not agent.root.exists():
+    for folder in (agent.root, *agent.folders(), *agent.flat_folders()):
+        if folder.exists() and not os.access(folder, os.R_OK | os.X_OK):
+            message, fix = f"{paths.shown(folder)} cannot be read", "Give your user access to it."
+            yield Check(subject=subject, topic="folder", status="fault", message=message, fix=fix)
+    if not agent.is_found():
+        state = "has no sessions" if agent.root.exists() else "does not exist"
         fix = f"If you use {agent.label}, add its folder to folders.{subject} in config.toml."
         yield Check(
             subject=subject,
             topic="folder",
             status="note",
-            message=f"{root} does not exist",
+            message=f"{root} {state}",
             fix=fix,
         )
         return
-    for folder in (agent.root, *agent.folders()):
-        if folder.exists() and not os.access(folder, os.R_OK | os.X_OK):
-            message, fix = f"{paths.shown(folder)} cannot be read", "Give your user access to it."
-            yield Check(subject=subject, topic="folder", status="fault", message=message, fix=fix)
     known = [one for one in tracker.known.values() if one.agent is agent]
     running = sum(owner is agent for owner in tracker.running.values())
     message = f"{root} has {plural(len(known), 'session')}, {running} running"
     yield Check(subject=subject, topic="sessions", message=message, count=len(known))
     readers = [one.reader for one in known if one.reader]
     yield from _untested_release(agent, {reader.digest.client_version or "" for reader in readers})
+    yield from _unknown_windows(agent, [reader.digest for reader in readers])
     errors = {Path(reader.log.path): reader.error for reader in readers if reader.error}
     for file, cause in list((errors | dict(agent.read_errors())).items())[:_MOST_LISTED]:
         message = f"{paths.shown(file)} cannot be read: {cause}"
@@ -140,6 +172,22 @@ def _logs(agent: Agent, tracker: Tracker) -> Iterator[Check]:
             count=count,
             message=f"{plural(count, 'unreadable line')} in this week's logs: {names}",
             fix="The rest was read. If the count keeps growing, update agentgauge.",
+        )
+
+
+def _unknown_windows(agent: Agent, digests: list[Digest]) -> Iterator[Check]:
+    config = settings.load()[0]
+    measured = ((one.model, context.measure(agent, one, config)) for one in digests)
+    models = {model for model, size in measured if model and size.tokens and size.percent is None}
+    if models:
+        yield Check(
+            subject=agent.name,
+            topic="window",
+            status="note",
+            count=len(models),
+            message="There is no percentage for a model whose window is unknown: "
+            + headline(", ".join(sorted(models))),
+            fix=agent.window_advice or "Give its size under [windows] in config.toml.",
         )
 
 

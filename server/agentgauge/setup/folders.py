@@ -42,7 +42,9 @@ def _with(text: str, agent: str, folder: Path) -> str:
     listed = _listed(text, agent)
     if any(_is_same(name, folder) for name in listed):
         return text
-    name, newline = paths.shown(folder), "\r\n" if "\r\n" in text else "\n"
+    # Windows takes forward slashes too, and they need no escapes in TOML.
+    name = Path(paths.shown(folder)).as_posix()
+    newline = "\r\n" if "\r\n" in text else "\n"
     value = json.dumps(name, ensure_ascii=False)
     line = f"{agent} = [{value}]{newline}"
     # TOML allows the key in several forms. The first insertion that parses as wanted is used.

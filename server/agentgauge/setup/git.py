@@ -11,6 +11,7 @@ from pathlib import Path
 from agentgauge.model.errors import UserError
 from agentgauge.sessions.scope import checkout_of
 from agentgauge.setup.editing import edits
+from agentgauge.system import programs, short_commands
 
 _EXCLUDE = "info/exclude"
 _ENTRY = re.compile(r"^# agentgauge's monitor task in (['\"].*)\n/.*\n", re.MULTILINE)
@@ -33,20 +34,15 @@ def _is_listed(path: Path, *options: str) -> bool:
     if checkout is None:
         return False
     name = path.relative_to(checkout.root).as_posix()
-    command = ["git", "-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", *options]
+    if (git := programs.find("git")) is None:
+        raise UserError(f"git cannot tell whether it tracks {path}: git is not on PATH")
+    command = [git, "-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", *options]
     command += ["--", name]
     # A hook that git started has variables that name another repository.
     plain = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
     try:
-        done = subprocess.run(
-            command,
-            cwd=checkout.root,
-            env=plain,
-            input=b"",
-            capture_output=True,
-            timeout=5,
-            check=True,
-        )
+        done = short_commands.run(command, 5, folder=str(checkout.root), environment=plain)
+        done.check_returncode()
     except (OSError, subprocess.SubprocessError) as error:
         raise UserError(f"git cannot tell whether it tracks {path}: {error}") from None
     return bool(done.stdout)

@@ -1,19 +1,20 @@
 """Checks an agent's hooks or plugin, for the doctor."""
 
-import json
-import os
-import subprocess
-import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
+from agentgauge.agents.capabilities.hooks import InstalledHook
 from agentgauge.model.errors import UserError
-from agentgauge.setup import commands, json_hooks
+from agentgauge.setup import commands, json_hooks, selftests, slash_command, status_line
 from agentgauge.setup.checks import Check
+from agentgauge.setup.editing import edits
+from agentgauge.setup.editing.jsonc import Document
 from agentgauge.setup.hooks import HookInstaller
 from agentgauge.setup.installer import Installer
 from agentgauge.setup.plugin import PluginInstaller
-from agentgauge.system import paths, plain_paths
+from agentgauge.system import paths
+from agentgauge.system.shells import Shell
 
 
 def examine(installer: Installer, selftest: bool) -> Iterator[Check]:
@@ -40,10 +41,12 @@ def _hooks(installer: HookInstaller, selftest: bool) -> Iterator[Check]:
         yield Check(subject=subject, topic="hooks", status="note", message=message, fix=install)
         return
     file = paths.shown(installed[0].file)
-    if broken := next(filter(json_hooks.is_broken, installed), None):
+    if broken := next(filter(json_hooks.is_gone, installed), None):
         yield failed(
             "hooks", f"{file} runs {json_hooks.program_of(broken)}, which is gone", install
         )
+    elif shell := next(filter(None, map(installer.failing_shell, installed)), None):
+        yield failed("hooks", f"{file} has a hook that {shell.name} cannot run", install)
     elif missing := installer.missing():
         yield failed("hooks", f"{file} has no hook for {', '.join(missing)}", install)
     else:
@@ -57,8 +60,55 @@ def _hooks(installer: HookInstaller, selftest: bool) -> Iterator[Check]:
             yield Check(
                 subject=subject, topic="trust", message="Nothing keeps the hooks from running"
             )
-    for command in sorted({str(hook.handler["command"]) for hook in installed}) if selftest else ():
-        yield _selftest(subject, command, installer.table.windows_shell)
+    if selftest:
+        yield from _selftests(installer, installed)
+    yield from _slash_command(installer)
+    if installer.table.has_status_line:
+        yield from _status_line(installer, selftest)
+
+
+def _selftests(installer: HookInstaller, installed: list[InstalledHook]) -> Iterator[Check]:
+    """Runs each different line once in each shell that the agent could use for it."""
+    lines: dict[tuple[str, Shell], None] = {}
+    programs: dict[tuple[str, ...], None] = {}
+    for hook in installed:
+        command, arguments = str(hook.handler["command"]), hook.handler.get("args")
+        if isinstance(arguments, list):
+            programs[command, *map(str, arguments)] = None
+        lines |= {(command, shell): None for shell in installer.shells_for(hook.handler)}
+    yield from (selftests.hook_line(installer.agent.name, *line) for line in lines)
+    yield from (selftests.hook_program(installer.agent.name, words) for words in programs)
+
+
+def _slash_command(installer: HookInstaller) -> Iterator[Check]:
+    subject, folder, shell = installer.agent.name, installer.command_folder, installer.usual_shell
+    # A file that cannot be read is not one that we wrote.
+    with suppress(UserError):
+        if folder and slash_command.fails_in(folder, shell.syntax):
+            file = paths.shown(slash_command.file_in(folder))
+            yield Check(
+                subject=subject,
+                topic="handoff",
+                status="fault",
+                message=f"{file} does not run in {shell.name}",
+                fix=f"Run `agentgauge install {subject}`.",
+            )
+
+
+def _status_line(installer: HookInstaller, selftest: bool) -> Iterator[Check]:
+    subject, file, shell = installer.agent.name, paths.shown(installer.file), installer.usual_shell
+    document = Document(edits.read(installer.file) or "")
+    command, (program, theirs) = status_line.command_in(document), status_line.ours_in(document)
+    if not command or not program:
+        return
+    fix = f"Run `agentgauge install {subject}`."
+    fault = partial(Check, subject=subject, topic="statusline", status="fault", fix=fix)
+    if not commands.exists(program):
+        yield fault(message=f"The status line in {file} runs {program}, which is gone")
+    elif status_line.fails_in(command, shell.syntax):
+        yield fault(message=f"{file} has a status line that {shell.name} cannot run")
+    elif selftest:
+        yield selftests.status_line_command(subject, command, shell, is_wrapper=theirs is not None)
 
 
 def _plugin(installer: PluginInstaller, selftest: bool) -> Iterator[Check]:
@@ -74,7 +124,7 @@ def _plugin(installer: PluginInstaller, selftest: bool) -> Iterator[Check]:
         message = f"{file} is not ours, so the plugin cannot be installed"
         yield check(status="note", message=message, fix=f"Rename it. {install}")
     elif not installed:
-        message = "The plugin is not installed. The gauge works without it"
+        message = f"The plugin is not installed. {installer.without_it}"
         yield check(status="note", message=message, fix=install)
     elif incompatibility := installer.incompatibility():
         fix = f"Update {installer.agent.label}, or run `agentgauge uninstall {subject}`."
@@ -86,44 +136,5 @@ def _plugin(installer: PluginInstaller, selftest: bool) -> Iterator[Check]:
     else:
         yield check(message=f"The plugin is installed in {file}")
     if selftest and installed and program:
-        yield _selftest(
-            subject, commands.command_line(program, subject, "powershell"), "powershell"
-        )
-
-
-def _selftest(subject: str, command: str, windows_shell: str) -> Check:
-    check = partial(Check, subject=subject, topic="selftest")
-    if cause := _try_hook(command, windows_shell):
-        fix = f"Run `agentgauge install {subject}`."
-        return check(status="fault", message=f"`{command}` {cause}", fix=fix)
-    return check(message="The hook ran and its signal arrived")
-
-
-def _try_hook(command: str, windows_shell: str) -> str | None:
-    """Runs a hook as its agent would, and returns what went wrong, if anything.
-
-    The event is a made-up one, so no session appears.
-    """
-    session = f"selftest-{os.urandom(6).hex()}"
-    payload = json.dumps({"session_id": session, "hook_event_name": "SelfTest"}).encode()
-    shell = windows_shell if os.name == "nt" else "/bin/sh"
-    try:
-        done = subprocess.run(
-            [shell, "-c", command],
-            input=payload,
-            cwd=tempfile.gettempdir(),
-            capture_output=True,
-            timeout=20,
-            check=False,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return f"did not run: {error}"
-    arrived = list((paths.home() / plain_paths.SIGNALS).glob(f"*{session}*"))
-    for signal in arrived:
-        signal.unlink()
-    if done.returncode or done.stdout:
-        last_line = (
-            (done.stderr or done.stdout).decode("utf-8", "replace").strip().rpartition("\n")[2]
-        )
-        return f"exited with {done.returncode} and said: {last_line}"
-    return None if arrived else f"left no signal: is {paths.shown(paths.home())} writable?"
+        # The plugin starts the hook with no shell.
+        yield selftests.hook_program(subject, [program, subject])

@@ -4,8 +4,7 @@ What is installed is always read from the agent's own files.
 """
 
 import os
-import shutil
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,6 +19,8 @@ from agentgauge.setup.editing.edits import Change
 from agentgauge.setup.editing.jsonc import Document
 from agentgauge.setup.installer import Installer
 from agentgauge.setup.plugin import PluginInstaller
+from agentgauge.system import programs
+from agentgauge.system.shells import Shell
 
 
 class HookInstaller(Installer):
@@ -45,9 +46,27 @@ class HookInstaller(Installer):
     def installed(self) -> list[InstalledHook]:
         return [hook for hook in self._all_hooks() if json_hooks.program_of(hook)]
 
+    def is_broken(self, hook: InstalledHook) -> bool:
+        return json_hooks.is_gone(hook) or self.failing_shell(hook) is not None
+
+    def failing_shell(self, hook: InstalledHook) -> Shell | None:
+        """Returns a shell that the agent would use for a hook, and that cannot run its line."""
+        line = str(hook.handler["command"])
+        used = self.shells_for(hook.handler)
+        return next((shell for shell in used if commands.fails_in(line, shell.syntax)), None)
+
+    def shells_for(self, handler: Mapping[str, object]) -> list[Shell]:
+        """A handler with `args` is started with no shell."""
+        return [] if "args" in handler else self.agent.hooks.shells_for(handler)
+
+    @property
+    def usual_shell(self) -> Shell:
+        """Returns the shell of the status line and of slash commands."""
+        return self.agent.hooks.shells_for({})[0]
+
     def missing(self) -> list[str]:
         """Lists the events that have no working hook of ours."""
-        working = {hook.event for hook in self.installed() if not json_hooks.is_broken(hook)}
+        working = {hook.event for hook in self.installed() if not self.is_broken(hook)}
         lacking = [hook for hook in self.table.hooks if hook.event not in working]
         return [hook.event for hook in lacking if self._supports(hook.since)]
 
@@ -57,14 +76,17 @@ class HookInstaller(Installer):
         # Hooks in both files would bring a warning in every session.
         if toml and files_in_use == {toml}:
             return edits.add_to(
-                toml, lambda text: toml_hooks.add(text, self._handlers()), toml_hooks.strip, dry_run
+                toml,
+                lambda text: toml_hooks.add(text, self._handlers(), self.is_broken),
+                toml_hooks.strip,
+                dry_run,
             )
 
         def add(text: str) -> str:
-            text = json_hooks.add(text, self._handlers())
+            text = json_hooks.add(text, self._handlers(), self.is_broken)
             has_ours = status_line.ours_in(Document(text))[0]
             wanted = self.table.has_status_line and (with_status_line or has_ours)
-            return status_line.add(text, self._command) if wanted else text
+            return status_line.add(text, self._command, self.usual_shell.syntax) if wanted else text
 
         return edits.add_to(self.table.file, add, _strip_json, dry_run)
 
@@ -100,9 +122,10 @@ class HookInstaller(Installer):
         since = self.table.background_since
         background = since == () or (since is not None and (self.version or ()) >= since)
         unit = 1000 if self.table.timeout_unit == "milliseconds" else 1
-        command = self._command()
+        program = commands.stable_path(commands.HOOK)
+        runs = commands.handler_fields(program, self.agent.name, self.table.windows_shell)
         return {
-            hook.event: {"type": "command", "command": command, "timeout": hook.seconds * unit}
+            hook.event: {"type": "command", **runs, "timeout": hook.seconds * unit}
             | ({"async": True} if background and not hook.awaited else {})
             for hook in self.table.hooks
             if self._supports(hook.since)
@@ -111,8 +134,8 @@ class HookInstaller(Installer):
     def _supports(self, since: Version) -> bool:
         return not since or self.version is None or self.version >= since
 
-    def _command(self, option: str = "") -> str:
-        arguments = f"{self.agent.name} {option}".strip()
+    def _command(self, option: str) -> str:
+        arguments = f"{self.agent.name} {option}"
         program = commands.stable_path(commands.HOOK)
         return commands.command_line(program, arguments, self.table.windows_shell)
 
@@ -132,6 +155,19 @@ def installers(
     return list(by_file.values())
 
 
+def agents_without_hooks(
+    settings: Settings, names: Sequence[str], skip: Collection[Path]
+) -> dict[str, str]:
+    """Gives the label of each agent that is named, or else found, and has nothing to install."""
+    return {
+        agent.name: agent.label
+        for agent in registry.agents(settings)
+        if (agent.name in names if names else agent.is_found())
+        and agent.root not in skip
+        and _installer(agent) is None
+    }
+
+
 def _installer(agent: Agent) -> Installer | None:
     if table := agent.hooks.table():
         return HookInstaller(agent, table)
@@ -146,7 +182,7 @@ def require_found(chosen: Iterable[Installer], names: Sequence[str]) -> list[Ins
         if all(installer.agent.name != name for installer in found):
             first = next(installer for installer in everyone if installer.agent.name == name)
             # A program that has never run has no folder yet.
-            if shutil.which(first.agent.program) is None:
+            if programs.find(first.agent.program) is None:
                 raise UserError(
                     f"{first.agent.label} was not found: {first.agent.root} does not exist."
                 )

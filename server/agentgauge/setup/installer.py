@@ -1,7 +1,7 @@
 """Defines what `install`, `uninstall` and `doctor` need of both hooks and plugins."""
 
+import os
 import re
-import shutil
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -13,6 +13,7 @@ from typing import ClassVar
 from agentgauge.agents.base import Agent
 from agentgauge.agents.capabilities.hooks import Version
 from agentgauge.setup.editing.edits import Change
+from agentgauge.system import programs, short_commands
 
 _VERSION = re.compile(rb"(\d+)\.(\d+)\.(\d+)")
 
@@ -51,16 +52,16 @@ class Installer(ABC):
         """
         if program := self._program():
             with suppress(OSError, subprocess.SubprocessError):
-                command = [program, "--version"]
-                result = subprocess.run(
-                    command, input=b"", capture_output=True, timeout=20, check=True
-                )
+                # npm's launchers are run by cmd, which splits an unquoted path at an `&`.
+                command = f'"{program}" --version' if os.name == "nt" else [program, "--version"]
+                result = short_commands.run(command, 20)
+                result.check_returncode()
                 if match := _VERSION.search(result.stdout):
                     return tuple(map(int, match.groups()))
         return None
 
     def _program(self) -> str | None:
-        return shutil.which(self.agent.program)
+        return programs.find(self.agent.program)
 
     @abstractmethod
     def is_installed(self) -> bool: ...

@@ -1,7 +1,7 @@
 """Adds and removes our handlers in the `hooks` object of a JSON settings file."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import reduce
 from operator import getitem
 from pathlib import Path
@@ -12,6 +12,7 @@ from agentgauge.setup import commands
 from agentgauge.setup.editing.jsonc import Document, Route
 
 Handlers = Mapping[str, Mapping[str, object]]
+IsBroken = Callable[[InstalledHook], bool]
 
 
 def handlers_in(data: Any, file: Path = Path()) -> Iterator[InstalledHook]:
@@ -33,15 +34,20 @@ def ours_in(data: Any, file: Path = Path()) -> list[InstalledHook]:
 
 
 def program_of(hook: InstalledHook) -> str | None:
+    match hook.handler:
+        case {"command": str(program), "args": list(arguments)} if commands.is_hook_call(
+            program, arguments
+        ):
+            return program
     return commands.hook_program(hook.handler.get("command"))
 
 
-def is_broken(hook: InstalledHook) -> bool:
+def is_gone(hook: InstalledHook) -> bool:
     """Tells whether the program that a handler runs no longer exists."""
     return not commands.exists(program_of(hook) or "")
 
 
-def add(text: str, wanted: Handlers) -> str:
+def add(text: str, wanted: Handlers, is_broken: IsBroken = is_gone) -> str:
     """Appends the missing handlers and fixes the broken ones.
 
     A handler that works is never rewritten, because Codex would stop trusting it.
@@ -49,8 +55,7 @@ def add(text: str, wanted: Handlers) -> str:
     document = Document(text)
     for event, handler in wanted.items():
         present = [hook for hook in ours_in(document.data) if hook.event == event]
-        dead = ((*_route(hook), "command") for hook in filter(is_broken, present))
-        document = document.set_values(dict.fromkeys(dead, str(handler["command"])))
+        document = _repair(document, list(filter(is_broken, present)), handler)
         if not present:
             document = _append(document, event, {"hooks": [handler]})
     return document.text
@@ -77,6 +82,23 @@ def strip(text: str) -> str:
 
 def _route(hook: InstalledHook) -> Route:
     return ("hooks", hook.event, hook.group, "hooks", hook.position)
+
+
+def _repair(
+    document: Document, broken: list[InstalledHook], wanted: Mapping[str, object]
+) -> Document:
+    """Changes what the handlers run, and leaves their other fields to the user."""
+    values: dict[Route, str] = {}
+    for hook in broken:
+        route = _route(hook)
+        values[*route, "command"] = str(wanted["command"])
+        if "args" in hook.handler:
+            document = document.remove((*route, "args"))
+        if "shell" in wanted and "shell" in hook.handler:
+            values[*route, "shell"] = str(wanted["shell"])
+        elif "shell" in wanted:
+            document = document.add(route, wanted["shell"], "shell")
+    return document.set_values(values)
 
 
 def _append(document: Document, event: str, group: object) -> Document:

@@ -8,7 +8,7 @@ from pathlib import Path
 from agentgauge.agents.base import Agent
 from agentgauge.config.settings import Settings
 from agentgauge.model.errors import UserError
-from agentgauge.setup import git, hooks, mcp_entry, removals, slash_command, task
+from agentgauge.setup import git, hooks, mcp_entry, removals, slash_command, task, task_markers
 from agentgauge.setup.editing import temporary_files
 from agentgauge.setup.editing.edits import Change
 from agentgauge.setup.installer import Installer
@@ -53,8 +53,11 @@ def install(
     verb = "would add" if dry_run else "added"
     if not dry_run:
         _remove_temporary_files(settings)
-    found = hooks.require_found(hooks.installers(settings, names, skip), names)
-    if not found:
+    unhooked = hooks.agents_without_hooks(settings, names, skip)
+    outcome.messages += [f"{label}: needs no hooks." for label in unhooked.values()]
+    others = [name for name in names if name not in unhooked]
+    found = hooks.require_found(hooks.installers(settings, names, skip), others)
+    if not found and not unhooked:
         outcome.messages.append("No agent was found. Start one once, then run this again.")
     for installer in found:
         with outcome.about(installer.agent.label) as say:
@@ -121,7 +124,7 @@ def uninstall(
 
 
 def _remove_temporary_files(settings: Settings) -> None:
-    roots = task.projects()
+    roots = task_markers.projects()
     files = [paths.settings_file(), *map(task.file_of, roots), *git.exclude_files(roots)]
     for installer in hooks.installers(settings):
         agent, folder = installer.agent, installer.command_folder
@@ -144,7 +147,7 @@ def _remove_tasks(outcome: Outcome, verb: str, dry_run: bool) -> None:
     if not dry_run:
         with outcome.about("Task"):
             task.wait_for_hooks()
-    for root in task.projects():
+    for root in task_markers.projects():
         with outcome.about("Task") as say:
             if task.is_committed(root):
                 where = paths.shown(task.file_of(root))

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from contextlib import suppress
 
 from agentgauge.agents.base import Agent
@@ -12,6 +11,7 @@ from agentgauge.setup import commands
 from agentgauge.setup.editing import edits
 from agentgauge.setup.editing.edits import Change
 from agentgauge.setup.installer import Installer
+from agentgauge.system import programs
 
 MARK = "// Written by agentgauge."
 _HOOK = re.compile(r'^const HOOK = (".*");', re.MULTILINE)
@@ -23,6 +23,7 @@ class PluginInstaller(Installer):
     def __init__(self, agent: Agent, plugin: Plugin) -> None:
         super().__init__(agent, plugin.file, plugin.next_step)
         self._plugin = plugin
+        self.without_it = plugin.without_it
 
     def is_installed(self) -> bool:
         return _is_ours(edits.read(self.file) or "")
@@ -43,7 +44,7 @@ class PluginInstaller(Installer):
 
     def incompatibility(self) -> str | None:
         """Returns why the plugin would break the installed version of the agent, if it would."""
-        if self.version is None or self.version >= self._plugin.since:
+        if not self._plugin.since or self.version is None or self.version >= self._plugin.since:
             return None
         return f"the plugin would stop version {_dotted(self.version)} from starting"
 
@@ -53,7 +54,7 @@ class PluginInstaller(Installer):
         needed = f"It needs {_dotted(self._plugin.since)} or later; the gauge works without it."
         if incompatibility := self.incompatibility():
             raise UserError(f"nothing was installed, since {incompatibility}. {needed}")
-        if self.version is None:
+        if self._plugin.needs_version and self.version is None:
             raise UserError(
                 f"nothing was installed, since `{self.agent.program} --version` gave no version "
                 f"(is it on PATH?) and the plugin stops older ones from starting. {needed}"
@@ -65,10 +66,14 @@ class PluginInstaller(Installer):
         return [edits.delete(self.file, _is_ours, dry_run)] if self.is_installed() else []
 
     def _program(self) -> str | None:
-        return super()._program() or shutil.which(self._plugin.usual_program)
+        usual = self._plugin.usual_program
+        found = super()._program()
+        return found if found or not usual else programs.find(usual.name, [str(usual.parent)])
 
     def _text(self, program: str) -> str:
         template = self._plugin.template.read_text("utf-8")
+        if other := self._plugin.written_for:
+            template = template.replace(other, self.agent.name)
         return _HOOK.sub(lambda _: f"const HOOK = {json.dumps(program)};", template)
 
 

@@ -6,13 +6,15 @@ from pathlib import Path
 from agentgauge.setup import commands
 from agentgauge.setup.editing import edits
 from agentgauge.setup.editing.edits import Change
+from agentgauge.system import shells
+from agentgauge.system.shell_lines import Syntax
 
 _MARK = "# Written by agentgauge. `agentgauge uninstall` removes this file."
 _TEXT = """\
 ---
 {mark}
 description: Continue this session's work after the next /clear
-allowed-tools: [{tool}]
+allowed-tools: [{tools}]
 disable-model-invocation: true
 ---
 !`{command}`
@@ -26,9 +28,18 @@ def install(folder: Path, dry_run: bool) -> Change | None:
     file = file_in(folder)
     if (file.exists() or file.is_symlink()) and not _is_ours(edits.read(file) or ""):
         return None
-    command = commands.command_line(commands.stable_path("agentgauge"), "handoff --arm", "bash")
-    text = _TEXT.format(mark=_MARK, tool=json.dumps(f"Bash({command})"), command=command)
+    command = commands.command_line(commands.stable_path("agentgauge"), "handoff --arm")
+    # Without Git Bash, the command goes to the PowerShell tool.
+    names = ("Bash", "PowerShell") if shells.WINDOWS else ("Bash",)
+    tools = ", ".join(json.dumps(f"{name}({command})") for name in names)
+    text = _TEXT.format(mark=_MARK, tools=tools, command=command)
     return edits.write_whole(file, text, _is_ours, dry_run)
+
+
+def fails_in(folder: Path, shell: Syntax) -> bool:
+    """Tells whether our command is installed, but only for another shell."""
+    text = edits.read(file_in(folder)) or ""
+    return shell == "powershell" and _is_ours(text) and '"PowerShell(' not in text
 
 
 def uninstall(folder: Path, dry_run: bool) -> Change | None:

@@ -3,52 +3,25 @@
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
 
 import msgspec
-from msgspec import Struct
 
 from agentgauge.config import settings
 from agentgauge.model.errors import UserError
 from agentgauge.setup import git, removals, task_file
 from agentgauge.setup.editing import edits, temporary_files
 from agentgauge.setup.editing.edits import Change
+from agentgauge.setup.task_markers import Marker, Status, marker_file, status_of
 from agentgauge.system import atomic_files, file_locks, json_files, paths, plain_paths
 
-# A task is `provided` by a hook, `added` by our command, or `declined` when the user deletes it. It
-# is `skipped` for now if, for example, the user has written a monitor task of their own.
-Status = Literal["provided", "added", "declined", "skipped"]
 # Every run of the hook checks each watched file, so their number is limited.
 _MOST_WATCHED = 10
 _HOOKS_LOCK = "the monitor tasks"
 _HOOKS_LOCK_SECONDS = 60
 
 
-class Marker(Struct, kw_only=True):
-    """Records the status of one project's monitor task."""
-
-    version: int = 1
-    root: str
-    status: Status
-    # The status depends on these files. The hook does nothing until one of them changes.
-    stamps: dict[str, list[int] | None]
-
-
 def file_of(root: Path) -> Path:
     return root / ".vscode/tasks.json"
-
-
-def status_of(root: Path) -> Status | None:
-    marker = json_files.load(_marker_file(root), Marker)
-    return marker.status if marker else None
-
-
-def projects() -> list[Path]:
-    """Lists the projects that we have added a task to."""
-    markers = (
-        json_files.load(file, Marker) for file in (paths.home() / plain_paths.TASKS).glob("*.json")
-    )
-    return sorted(Path(m.root) for m in markers if m and m.status in ("provided", "added"))
 
 
 def is_committed(root: Path) -> bool:
@@ -59,7 +32,7 @@ def is_committed(root: Path) -> bool:
 
 
 def wait_for_hooks() -> None:
-    """Waits for any hook that is writing a project's first task, which `projects` would miss."""
+    """Waits for any hook that is writing a project's first task, which has no marker yet."""
     if paths.home().is_dir():
         with file_locks.lock(_HOOKS_LOCK, _HOOKS_LOCK_SECONDS):
             pass
@@ -72,7 +45,7 @@ def provide(folder: str, agent: str, fired_at: float) -> None:
         if removals.happened_since(agent, fired_at):
             return
         temporary_files.remove_abandoned()
-        marker = json_files.load(_marker_file(root), Marker)
+        marker = json_files.load(marker_file(root), Marker)
         # Hooks that fire close together each start a job, and the first one does the work.
         if marker and all(plain_paths.stamp(path) == was for path, was in marker.stamps.items()):
             return
@@ -109,7 +82,7 @@ def remove(root: Path, for_good: bool = True, dry_run: bool = False) -> Change:
         if for_good or not change.changes_file:
             _record(root, "declined")
         else:
-            _marker_file(root).unlink(missing_ok=True)
+            marker_file(root).unlink(missing_ok=True)
     return change
 
 
@@ -161,8 +134,4 @@ def _record(root: Path, status: Status) -> None:
         root=str(root), status=status, stamps={p: plain_paths.stamp(p) for p in watched}
     )
     plain_paths.make_folder(plain_paths.TASKS)
-    atomic_files.replace(_marker_file(root), msgspec.json.encode(marker))
-
-
-def _marker_file(root: Path) -> Path:
-    return paths.home() / plain_paths.TASKS / f"{plain_paths.file_name(str(root))}.json"
+    atomic_files.replace(marker_file(root), msgspec.json.encode(marker))

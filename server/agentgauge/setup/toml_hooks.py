@@ -9,7 +9,14 @@ import tomli
 
 from agentgauge.setup import commands
 from agentgauge.setup.editing import toml_inline
-from agentgauge.setup.json_hooks import Handlers, handlers_in, is_broken, ours_in, program_of
+from agentgauge.setup.json_hooks import (
+    Handlers,
+    IsBroken,
+    handlers_in,
+    is_gone,
+    ours_in,
+    program_of,
+)
 
 BEGIN = "# agentgauge: begin. `agentgauge uninstall` removes these hooks."
 END = "# agentgauge: end."
@@ -27,7 +34,7 @@ def parse(text: str) -> dict[str, Any]:
     return tomli.loads(text.removeprefix("\ufeff"))
 
 
-def add(text: str, wanted: Handlers) -> str:
+def add(text: str, wanted: Handlers, is_broken: IsBroken = is_gone) -> str:
     new, present = text, ours_in(parse(text))
     for hook in filter(is_broken, present):
         if handler := wanted.get(hook.event):

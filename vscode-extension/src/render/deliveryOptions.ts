@@ -6,11 +6,11 @@ export interface DeliveryOption {
   detail: string;
   /** This text is shown during the delivery. */
   progress: string;
-  how: "start" | "arm" | "copy";
+  how: "start" | "arm" | "chat" | "copy";
   to?: string;
 }
 
-export function deliveryOptions({ agents, canArm }: Brief): DeliveryOption[] {
+export function deliveryOptions({ agents, canArm }: Brief, hasChat: boolean): DeliveryOption[] {
   const options: DeliveryOption[] = agents.map(({ agent, label }) => ({
     label: `$(terminal)\u00a0Start ${label}`,
     detail: "In a new terminal, with this brief as the first prompt",
@@ -18,6 +18,14 @@ export function deliveryOptions({ agents, canArm }: Brief): DeliveryOption[] {
     how: "start",
     to: agent,
   }));
+  if (hasChat) {
+    options.push({
+      label: "$(comment-discussion)\u00a0New Chat",
+      detail: "In the editor's Chat view, with this brief ready to send",
+      progress: "Opening a chat…",
+      how: "chat",
+    });
+  }
   if (canArm) {
     const detail = "Adds this brief to your first prompt after /clear in the same session";
     options.push({

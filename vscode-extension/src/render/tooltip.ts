@@ -21,7 +21,7 @@ import {
   STATE_ICONS,
   titleOf,
 } from "./session";
-import { textAt } from "./time";
+import { ago, textAt } from "./time";
 
 const MAX_OTHERS = 8;
 const MAX_LIMITS = 6;
@@ -51,7 +51,7 @@ export function renderTooltip(snapshot: Snapshot, now: number): string {
         asMarkdown(`${snapshot.unmeasured} has no figure in this terminal yet.`),
       projectWaitsSection(snapshot.projectWaits ?? []),
       others.length > 0 && `<b>${focus ? "Other sessions" : "Sessions"}</b>`,
-      others.length > 0 && othersSection(others),
+      others.length > 0 && othersSection(others, now),
       nextCold && nextColdNote(nextCold, now),
       limitsSection(snapshot.limits ?? [], focus?.agent, now),
       budgetsSection(snapshot.budgets ?? []),
@@ -69,6 +69,7 @@ function focusSection(session: Session, limits: RateLimit[], now: number): strin
     ...(text.plan ? [{ label: "Plan", value: text.plan }] : []),
     ...text.details,
     ...(cache ? [{ label: "Cache", value: cache }] : []),
+    ...(text.asOf ? [{ label: "As of", value: textAt(text.asOf, now) }] : []),
     ...limitDetails(limits, now),
   ];
   const rows = details.map(({ label, value }) => [
@@ -165,10 +166,12 @@ function projectWaitsSection(waits: ProjectWait[]): string {
   return rows.length > 0 ? joined(parts, "\n\n") : "";
 }
 
-function othersSection(sessions: Session[]): string {
+function othersSection(sessions: Session[], now: number): string {
   const shown = sessions.slice(0, MAX_OTHERS);
   const rows = shown.map((session) => {
-    const { agent, percent, state } = session.text;
+    const { agent, percent, asOf } = session.text;
+    // A state that was read from a late log may be over, so its age goes with it.
+    const state = joined([session.text.state, asOf?.since && ago(asOf.since, now)]);
     const level = levelOf(session);
     const title = `${session.parent ? "↳ " : ""}${shorten(titleOf(session), 30)}`;
     const cells = [

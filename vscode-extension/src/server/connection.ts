@@ -29,11 +29,13 @@ export class Connection {
 
   constructor(
     command: string,
+    variables: Record<string, string>,
     log: vscode.LogOutputChannel,
     openPage: (address: PageAddress) => void,
   ) {
+    const env = { ...process.env, ...variables };
     // The server runs outside the workspace, so that it cannot load a repository's file as its own.
-    this.process = spawn(command, ["lsp"], { cwd: dirname(command), windowsHide: true });
+    this.process = spawn(command, ["lsp"], { cwd: dirname(command), env, windowsHide: true });
     this.closed = new Promise((resolve) => {
       this.process.on("exit", (code, signal) => {
         log.info(`The server exited with ${signal ?? `code ${code}`}.`);
@@ -45,7 +47,7 @@ export class Connection {
       });
     });
     this.client = new QuietClient("agentgauge", "agentgauge", async () => this.process, {
-      initializationOptions: { sessionDeltas: true, registerDocuments: true },
+      initializationOptions: { sessionDeltas: true, registerDocuments: true, petView: true },
       middleware: {
         // The server would show the profile as text, and the dashboard does that better.
         executeCommand: (name, given, next) =>

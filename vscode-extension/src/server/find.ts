@@ -1,4 +1,4 @@
-import { accessSync, constants, statSync } from "node:fs";
+import { accessSync, constants, lstatSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { posix, win32 } from "node:path";
 
@@ -35,11 +35,15 @@ export function findServer(setting: string, machine: Machine): Found {
 }
 
 export function findProgram(name: string, machine: Machine): string | undefined {
+  return findPrograms(name, machine)[0];
+}
+
+export function findPrograms(name: string, machine: Machine): string[] {
   const paths = machine.windows ? win32 : posix;
   const file = machine.windows ? `${name}.exe` : name;
   return [...machine.path.split(paths.delimiter), paths.join(machine.home, ".local/bin")]
     .map((folder) => paths.join(folder.replace(/^"(.*)"$/, "$1"), file))
-    .find((path) => paths.isAbsolute(path) && machine.canRun(path));
+    .filter((path) => paths.isAbsolute(path) && machine.canRun(path));
 }
 
 /** Tells whether setting up the bundled server would replace this command. */
@@ -47,18 +51,33 @@ export function isBundledInstall(command: string, machine: Machine): boolean {
   return command === findProgram("agentgauge", { ...machine, path: "" });
 }
 
-export function thisMachine(): Machine {
+export function thisMachine(windows = process.platform === "win32"): Machine {
   return {
-    windows: process.platform === "win32",
+    windows,
     home: homedir(),
     path: process.env.PATH ?? "",
-    canRun(file) {
-      try {
-        accessSync(file, constants.X_OK);
-        return statSync(file).isFile();
-      } catch {
-        return false;
-      }
-    },
+    canRun: (file) => isProgram(file) ?? (windows && isAppAlias(file)),
   };
+}
+
+/** Returns undefined if the file cannot be examined. */
+function isProgram(file: string): boolean | undefined {
+  try {
+    accessSync(file, constants.X_OK);
+    return statSync(file).isFile();
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "ENOENT" ? false : undefined;
+  }
+}
+
+/**
+ * The Microsoft Store puts a program on PATH as an alias. Windows runs it, but refuses to follow it
+ * for `stat`, so only the alias itself can be examined.
+ */
+function isAppAlias(file: string): boolean {
+  try {
+    return !lstatSync(file).isDirectory();
+  } catch {
+    return false;
+  }
 }

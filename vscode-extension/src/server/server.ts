@@ -7,6 +7,7 @@ import {
   type Notifications,
   type Overrides,
   type PageAddress,
+  type PetView,
   type Requests,
   type Snapshot,
   type TreeDelta,
@@ -22,7 +23,10 @@ import { type Failure, findServer, isBundledInstall, thisMachine } from "./find"
 import { isOlder } from "./versions";
 
 export type Status =
-  { kind: "starting" } | { kind: "running"; snapshot: Snapshot } | ({ kind: "failed" } & Failure);
+  | { kind: "settingUp" }
+  | { kind: "starting" }
+  | { kind: "running"; snapshot: Snapshot }
+  | ({ kind: "failed" } & Failure);
 
 /** Keeps a server process running, and holds its latest snapshot. */
 export class Server implements vscode.Disposable {
@@ -34,6 +38,7 @@ export class Server implements vscode.Disposable {
   private readonly pageWanted = new vscode.EventEmitter<PageAddress>();
   private readonly pageChanged = new vscode.EventEmitter<void>();
   private readonly treeChanged = new vscode.EventEmitter<TreeDelta>();
+  private readonly petChanged = new vscode.EventEmitter<PetView>();
   private connection: Connection | undefined;
   private crashes = new CrashCounter();
   /** Starts and stops run one at a time: two clients cannot register the same commands. */
@@ -56,18 +61,40 @@ export class Server implements vscode.Disposable {
   /** Fires when the user clicks a lens, with the page that explains it. */
   readonly onPageWanted = this.pageWanted.event;
   readonly onTreeChanged = this.treeChanged.event;
+  readonly onPetChanged = this.petChanged.event;
 
   constructor(
     private readonly log: vscode.LogOutputChannel,
     private readonly version: string,
     store: StateStore,
+    private readonly variables: Record<string, string>,
   ) {
     this.view = new Saved<View>(store, "view", {});
   }
 
   restart(): void {
-    this.crashes = new CrashCounter();
-    this.replaceProcess();
+    // A set-up ends with a restart, and until then its server is not whole.
+    if (this.status.kind !== "settingUp") {
+      this.crashes = new CrashCounter();
+      this.replaceProcess();
+    }
+  }
+
+  /** Runs an installer, and starts what it installed. A running server carries on meanwhile. */
+  async setUp(install: () => Promise<void>): Promise<void> {
+    const before = this.status;
+    if (before.kind === "failed") {
+      this.setStatus({ kind: "settingUp" });
+    }
+    try {
+      await install();
+    } finally {
+      if (this.status.kind === "settingUp") {
+        this.setStatus(before);
+      }
+    }
+    this.restart();
+    await this.startedOrFailed();
   }
 
   startedOrFailed(): Promise<void> {
@@ -121,6 +148,7 @@ export class Server implements vscode.Disposable {
       this.pageChanged,
       this.pageWanted,
       this.treeChanged,
+      this.petChanged,
     ).dispose();
   }
 
@@ -160,7 +188,7 @@ export class Server implements vscode.Disposable {
       return this.fail(found.problem, found);
     }
     this.log.info(`Starting ${found.command}`);
-    const connection = new Connection(found.command, this.log, (page) =>
+    const connection = new Connection(found.command, this.variables, this.log, (page) =>
       this.pageWanted.fire(page),
     );
     this.connection = connection;
@@ -172,6 +200,7 @@ export class Server implements vscode.Disposable {
     this.listen(connection, "agentgauge/sessionsChanged", (snapshot) => this.receive(snapshot));
     this.listen(connection, "agentgauge/pageChanged", () => this.pageChanged.fire());
     this.listen(connection, "agentgauge/treeChanged", (delta) => this.treeChanged.fire(delta));
+    this.listen(connection, "agentgauge/petChanged", (pet) => this.petChanged.fire(pet));
     this.listen(connection, "agentgauge/alert", (alert) => this.alerted.fire(alert));
     this.listen(connection, "agentgauge/taskAdded", ({ folder }) => this.taskAdded.fire(folder));
     connection.client.onNotification(ShowMessageNotification.type, showServerMessage);

@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import type { Destination } from "../protocol";
 import type { Server } from "../server/server";
+import type { AgentPanels } from "./agentPanels";
 import { showInformation } from "./messages";
 import { runExclusive } from "./runExclusive";
 import type { SessionResumer } from "./sessionResumer";
@@ -10,6 +11,7 @@ export interface GoToContext {
   readonly server: Server;
   readonly terminals: Terminals;
   readonly resumer: SessionResumer;
+  readonly panels: AgentPanels;
 }
 
 export async function goToSession(context: GoToContext, session: string): Promise<void> {
@@ -22,7 +24,12 @@ export async function goToSession(context: GoToContext, session: string): Promis
 }
 
 function locate({ server, terminals }: GoToContext, session: string): Promise<Destination> {
-  return server.execute("agentgauge.locate", { session, terminals: terminals.pids });
+  const window = {
+    pid: process.pid,
+    folder: vscode.workspace.workspaceFolders?.[0]?.uri.fsPath ?? null,
+    extensions: vscode.extensions.all.map(({ id }) => id),
+  };
+  return server.execute("agentgauge.locate", { session, terminals: terminals.pids, window });
 }
 
 async function reveal(
@@ -36,16 +43,18 @@ async function reveal(
       terminal?.show();
       return terminal !== undefined;
     }
-    case "panel": {
-      const [command, ...args] = destination.command;
-      const exists = (await vscode.commands.getCommands()).includes(command);
-      if (exists) {
-        await vscode.commands.executeCommand(command, ...args);
-      }
-      return exists;
-    }
+    case "panel":
+      // An older server sends only a command, which can start a second client on the session.
+      return destination.panel
+        ? context.panels.reveal(destination.panel, destination.message)
+        : false;
+    case "reopen":
+      return context.panels.reopen(destination, () => locate(context, session));
     case "resume":
       context.resumer.start(destination, () => locate(context, session));
+      return true;
+    case "resource":
+      await vscode.commands.executeCommand("vscode.open", vscode.Uri.parse(destination.uri));
       return true;
     default:
       return false;

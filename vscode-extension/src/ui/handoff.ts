@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import type { Brief } from "../protocol";
 import { type DeliveryOption, deliveryOptions } from "../render/deliveryOptions";
+import { editorHasChat, startChat } from "./chat";
 import { discard, replaceText, textOf } from "./documents";
 import type { GoToContext } from "./goTo";
 import { goToSession } from "./goTo";
@@ -52,7 +53,7 @@ export class Handoffs implements vscode.CodeLensProvider, vscode.Disposable {
     if (activeSession || !draft) {
       return this.open(activeSession);
     }
-    const options = deliveryOptions(draft.brief);
+    const options = deliveryOptions(draft.brief, editorHasChat());
     const option = await vscode.window.showQuickPick(options, { title: "Hand Off Session" });
     if (option) {
       await this.deliver(document, option);
@@ -77,7 +78,7 @@ export class Handoffs implements vscode.CodeLensProvider, vscode.Disposable {
       const title = `$(loading~spin)\u00a0${draft.delivering.progress}`;
       return [new vscode.CodeLens(top, { title, command: "" })];
     }
-    return (draft ? deliveryOptions(draft.brief) : []).map(
+    return (draft ? deliveryOptions(draft.brief, editorHasChat()) : []).map(
       (option) =>
         new vscode.CodeLens(top, {
           title: option.label,
@@ -137,6 +138,9 @@ export class Handoffs implements vscode.CodeLensProvider, vscode.Disposable {
     if (how === "copy") {
       await vscode.env.clipboard.writeText(text);
       return showInformation("Copied the brief. Paste it into a new session.");
+    }
+    if (how === "chat") {
+      return startChat(text);
     }
     const { message, command, cwd } = await this.context.server.execute("agentgauge.handOff", {
       session,

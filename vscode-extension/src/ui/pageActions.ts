@@ -32,6 +32,10 @@ export async function perform(
     case "removeFolder":
       await executeAndShowOutcome(context, "Removing the folder…", "agentgauge.removeFolder", act);
       break;
+    case "setPet": {
+      const { action: _, ...values } = act;
+      return context.server.execute("agentgauge.setPet", values);
+    }
     default:
       return performInProject(context, act);
   }

@@ -15,7 +15,8 @@ interface ViewContext {
 }
 
 /** package.json has a welcome text for each of these, which is shown while there are no rows. */
-type Welcome = "starting" | "empty" | "missing" | "tooOld" | "tooOldToSetUp" | "failed";
+type Welcome =
+  "starting" | "empty" | "settingUp" | "missing" | "tooOld" | "tooOldToSetUp" | "failed";
 
 const VIEW = "agentgauge.sessions";
 /** Reading a list of changed files runs git, and a working session changes many times a second. */
@@ -206,6 +207,9 @@ export class SessionsView implements vscode.TreeDataProvider<string>, vscode.Dis
 
   private welcomeNow(): Welcome {
     const { status } = this.context.server;
+    if (status.kind === "settingUp") {
+      return "settingUp";
+    }
     if (status.kind !== "failed") {
       if (this.serverLacksTree) {
         return "tooOld";

@@ -31,6 +31,13 @@ export class StatusBar implements vscode.Disposable {
       item.accessibilityInformation = { label: status.problem, role: "button" };
       item.command = "agentgauge.restartServer";
       item.show();
+    } else if (status.kind === "settingUp") {
+      const label = "agentgauge is setting up its server. Click to see the log.";
+      item.text = "$(loading~spin) agentgauge: setting up";
+      item.tooltip = label;
+      item.accessibilityInformation = { label, role: "button" };
+      item.command = "agentgauge.showLogs";
+      item.show();
     } else if (status.kind === "running" && gauge) {
       const tooltip = new vscode.MarkdownString(renderTooltip(status.snapshot, Date.now()), true);
       tooltip.supportHtml = true;

@@ -14,7 +14,7 @@ from agentgauge.agents.base import Agent
 from agentgauge.config import settings
 from agentgauge.line import files
 from agentgauge.line.documents import Caller
-from agentgauge.system import atomic_files, plain_paths
+from agentgauge.system import atomic_files, checkouts, plain_paths
 from agentgauge.system.files import entries
 
 _KEPT_SECONDS = 30 * 86_400
@@ -25,7 +25,7 @@ def folders_of(agents: Iterable[Agent], config: settings.Settings) -> list[str]:
     named = [(agent.name, agent.root) for agent in agents]
     named += [("state", folder) for folder in config.folders_of("state")]
     # `ascii` makes a name that is not UTF-8 fit for JSON.
-    return sorted(f"{name} {os.path.realpath(folder)!a}" for name, folder in named)
+    return sorted(f"{name} {checkouts.identity(folder)!a}" for name, folder in named)
 
 
 def learn_caller() -> tuple[Caller, settings.Settings]:

@@ -11,6 +11,7 @@ from agentgauge.live.follower import Follower
 from agentgauge.live.observer import Observer
 from agentgauge.live.terminals import Terminals
 from agentgauge.model.session import AccountLimit, Budget, Session
+from agentgauge.system import slow_calls
 
 if TYPE_CHECKING:
     from agentgauge.line.documents import Figures
@@ -84,7 +85,10 @@ class LinePublisher(Observer):
         inputs = (recent, limits, budgets, waits, follower.settings)
         if self._last is None or self._last[0] != inputs:
             self._terminals.update([session for session in recent if session.parent is None])
+            before = slow_calls.unanswered()
             figures = figures_of(recent, limits, budgets, waits, follower.agent_of, self._terminals)
-            self._last = inputs, figures, folders_of(follower.agents, follower.settings)
+            # Figures that lack a session's process are made again the next time.
+            made_from = inputs if slow_calls.unanswered() == before else None
+            self._last = made_from, figures, folders_of(follower.agents, follower.settings)
         self._file = self._file or PublicationFile()
         self._file.vouch_for(*self._last[1:])

@@ -6,10 +6,12 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from agentgauge.model.path_spellings import Spellings, lies_in
 from agentgauge.model.session import Session
 from agentgauge.model.text import folder_name, plural, printable
 from agentgauge.model.tree import TreeRow
-from agentgauge.sessions.scope import Scope, checkout_of, lies_in, project_of
+from agentgauge.sessions.scope import Scope, checkout_of, project_of
+from agentgauge.system.files import is_foreign
 
 
 class Project(NamedTuple):
@@ -25,13 +27,17 @@ class Projects:
         self._folders = [str(folder) for folder in folders]
         self._scope = Scope(folders)
         self._found: dict[str | None, Project] = {}
+        # Only Windows corrects the case of a folder, and only of one that exists.
+        self._spellings = Spellings(self._folders)
 
     def group(self, sessions: Iterable[Session]) -> Iterator[tuple[TreeRow, list[Session]]]:
         """Yields each project's row with its sessions."""
         groups: dict[Project, list[Session]] = defaultdict(list)
         for session in sessions:
             if session.project not in self._found:
-                self._found[session.project] = _find(session.project)
+                found = _find(session.project)
+                folder = self._spellings.of(found.folder)
+                self._found[session.project] = found._replace(folder=folder)
             groups[self._found[session.project]].append(session)
         for project in sorted(groups, key=lambda one: self._position(one, groups[one])):
             yield _row(project, _distinct_name(project, groups), groups[project]), groups[project]
@@ -53,7 +59,7 @@ class Projects:
 
 def _find(folder: str | None) -> Project:
     # A log from another system names a folder that cannot be looked up here.
-    if not folder or not os.path.isabs(folder) or "\0" in folder:
+    if not folder or is_foreign(folder) or not os.path.isabs(folder) or "\0" in folder:
         return Project(folder or "")
     root = project_of(Path(folder))
     checkout = checkout_of(root)
