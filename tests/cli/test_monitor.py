@@ -4,7 +4,6 @@ import json
 import os
 import signal
 import subprocess
-import termios
 
 import pytest
 
@@ -37,14 +36,17 @@ def test_a_shows_all_projects(spawn):
     terminal.shows("Fix the cart")
 
 
-@pytest.mark.parametrize("stop", [b"q", b"\x03", signal.SIGHUP, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [b"q", b"\x03", "SIGHUP", "SIGTERM"])
 def test_it_leaves_the_terminal_clean(spawn, stop):
     terminal = Terminal(spawn, "monitor")
     terminal.shows("q quit")
-    os.write(terminal.ours, stop) if isinstance(stop, bytes) else terminal.process.send_signal(stop)
+    if isinstance(stop, bytes):
+        os.write(terminal.ours, stop)
+    else:
+        terminal.process.send_signal(signal.Signals[stop])
     assert terminal.process.wait(60) == 0
     terminal.read(0)
-    assert termios.tcgetattr(terminal.theirs) == terminal.modes
+    assert terminal.modes() == terminal.first_modes
     assert (terminal.screen.cursor.hidden, b"\x1b[?1049l" in terminal.written) == (False, True)
     assert b"Traceback" not in terminal.written
 

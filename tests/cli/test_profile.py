@@ -27,10 +27,10 @@ def profile(*options):
 
 def test_context_is_of_the_projects_last_session_by_kind_and_then_by_name(home):
     reading("elsewhere", "/repo", "/repo/a.py")
-    log = reading("aaaa1111", home, f"{home}/src/cart.py")
+    log = reading("aaaa1111", home, cart := str(home / "src/cart.py"))
     found = product.valid("context", json.loads(run("context", "--json").stdout))
     assert (found["session"], found["tokens"]) == (log.id, 25_100)
-    assert (found["parts"][1]["kind"], found["parts"][1]["name"]) == ("read", f"{home}/src/cart.py")
+    assert (found["parts"][1]["kind"], found["parts"][1]["name"]) == ("read", cart)
     names = [line.split()[0] for line in run("context").stdout.splitlines()[3:6]]
     assert names == ["system", "read", "src/cart.py"]
 
@@ -38,7 +38,7 @@ def test_context_is_of_the_projects_last_session_by_kind_and_then_by_name(home):
 def test_a_log_with_no_usage_still_has_a_context(home):
     CodexLog(project=home).prompt("Read it").call(cmd="cat a.py").result("x" * 8000)
     found = json.loads(run("context", "--json").stdout)
-    assert (found["parts"][0]["name"], found["parts"][0]["estimated"]) == (f"{home}/a.py", True)
+    assert (found["parts"][0]["name"], found["parts"][0]["estimated"]) == (str(home / "a.py"), True)
     assert "No requests" in run("profile").stdout
 
 

@@ -1,4 +1,5 @@
 import os
+import sys
 import time
 from datetime import UTC, datetime
 
@@ -12,6 +13,7 @@ from agentgauge.sessions import lookup
 from tests.support import product, recordings
 from tests.support.logs import ClaudeLog, CodexLog
 from tests.support.product import run, status
+from tests.support.systems import REPO
 
 
 def ids(*arguments, **options):
@@ -43,7 +45,7 @@ def test_the_table(home):
 def test_an_ended_session_has_no_warning_in_the_table(spawn):
     (process := spawn()).kill()
     process.wait()
-    ClaudeLog().prompt().reply(155_000).register(process.pid)
+    ClaudeLog(project=REPO).prompt().reply(155_000).register(process.pid)
     [session] = lookup.read_all(Settings(), 0)
     line = session_lines([session], 120, time.time())[1]
     assert (session.state, session.context.level) == ("ended", "critical")
@@ -90,7 +92,8 @@ def test_one_session_by_its_prefix():
     assert ids("--session", "ab1") == ids("--session", "claude:ab1") == ["ab1", "sub"]
     assert ids("--session", "ab1", "--since", "1h") == []
     assert run("status", "--session", "ab", code=1).stderr.endswith("  claude:ab1\n  claude:ab2\n")
-    assert "No session's id starts with 'c'" in run("status", "--session", "c", code=1).stderr
+    unknown = run("status", "--session", "c", code=1).stderr
+    assert "No session's id starts with 'c'. One whose log is gone" in unknown
 
 
 def test_wrong_usage():
@@ -106,9 +109,11 @@ def test_the_agents_own_variables_and_paths_in_any_script(tmp_path, monkeypatch)
     project = tmp_path / "проект 一"
     project.mkdir()
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "клод"))
-    monkeypatch.setenv("CODEX_HOME", os.fsdecode(bytes(tmp_path) + b"/latin-\xe9"))
+    # Only Linux allows a name that is not Unicode.
+    latin = tmp_path / (os.fsdecode(b"latin-\xe9") if sys.platform == "linux" else "latin-é")
+    monkeypatch.setenv("CODEX_HOME", str(latin))
     ClaudeLog(project=project, root=tmp_path / "клод").prompt("Привет")
-    CodexLog(project=project, root=tmp_path / os.fsdecode(b"latin-\xe9")).prompt()
+    CodexLog(project=project, root=latin).prompt()
     assert ids(cwd=project) == ["01a2add1", "aaaa1111"]
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     assert "aaaa1111" in run("status", cwd=project).stdout

@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 
+import psutil
 import pytest
 
 from agentgauge.cli import notifications
@@ -20,6 +21,8 @@ from agentgauge.system import paths
 from tests.support import product
 from tests.support.editor import open_editor
 from tests.support.logs import CodexLog
+from tests.support.supervised import until
+from tests.support.systems import not_on_windows, not_under_wine
 from tests.support.terminal import Terminal
 
 
@@ -73,6 +76,7 @@ async def test_the_alert_follows_the_user_between_an_editor_and_a_terminal(spawn
     )
 
 
+@not_on_windows("Windows has no hang-up signal")
 def test_watch_outlives_a_hang_up_and_a_piped_monitor_takes_nothing_from_it(spawn):
     piped = spawn(["agentgauge", "monitor", "--all"], stdout=subprocess.PIPE)
     piped.stdout.readline()
@@ -97,16 +101,27 @@ def test_a_prompt_that_another_front_end_sees_watched_is_held(spawn):
     assert json.loads(watch.stdout.readline())["session"] == watched.id
 
 
-async def test_an_older_window_keeps_only_the_kinds_that_it_knows(spawn):
-    older = {"version": 1, "pid": spawn().pid, "folders": [], "runsTasks": True}
+def announce_older_window(pid):
+    older = {"version": 1, "pid": pid, "folders": [], "runsTasks": True}
     (folder := paths.home() / "run/windows").mkdir(parents=True)
     (folder / "1.json").write_text(json.dumps(older | {"focused": True, "focusedAt": 1}))
+
+
+async def test_an_older_window_keeps_only_the_kinds_that_it_knows(spawn):
+    announce_older_window(spawn().pid)
     shown = asyncio.Queue()
     outlet = TerminalOutlet(Terminals(), shown.put_nowait)
     assert await outlet.turn("waiting") is None
     alert = Alert(kind="budget", session="claude:gone", message="The budget is used up.")
     LiveServices(Observer(), Terminals(), print, outlet).alerts.offer(alert, "budget")
     assert await asyncio.wait_for(shown.get(), 30) == alert
-    os.kill(older["pid"], signal.SIGSTOP)
-    os.waitpid(older["pid"], os.WUNTRACED)
+
+
+@not_under_wine("Wine does not tell that a process is suspended")
+async def test_a_suspended_window_counts_as_closed(spawn):
+    process, outlet = psutil.Process(spawn().pid), TerminalOutlet(Terminals(), print)
+    announce_older_window(process.pid)
+    assert await outlet.turn("waiting") is None
+    process.suspend()
+    until(lambda: process.status() == psutil.STATUS_STOPPED)
     assert (windows.open_windows(), await outlet.turn("waiting")) == ([], Turn.NO_TERMINAL)

@@ -10,6 +10,7 @@ import pytest
 from tests.support import product
 from tests.support.logs import ClaudeLog, CodexLog
 from tests.support.product import run
+from tests.support.systems import WINDOWS
 
 
 @pytest.fixture(autouse=True)
@@ -56,8 +57,10 @@ def test_days_follow_the_zone_across_daylight_saving(monkeypatch):
     assert requests("--since", "all", *berlin) == days
     assert requests("--since", "2026-10-25", "--until", "2026-10-25", *berlin) == {"2026-10-25": 2}
     assert requests("--since", "all", "--by", "week", *berlin) == {"2026-10-19": 3, "2026-10-26": 1}
-    monkeypatch.setenv("TZ", "Europe/Berlin")
-    assert requests("--since", "all") == days
+    # Windows takes no such name in this variable.
+    if not WINDOWS:
+        monkeypatch.setenv("TZ", "Europe/Berlin")
+        assert requests("--since", "all") == days
 
 
 def test_a_zone_with_an_odd_offset():
@@ -124,3 +127,8 @@ def test_reindex_brings_back_rows_that_a_recovery_lost(home):
         database.execute("DELETE FROM requests")
     totals = [json.loads(run("usage", "--json", *more).stdout) for more in ([], ["--reindex"])]
     assert [report["total"]["requests"] for report in totals] == [0, 1]
+
+
+def test_an_empty_report_names_its_period_and_its_agent():
+    shown = run("usage", "--until", "2020-01-01", "--agent", "codex").stdout
+    assert shown.startswith("No requests of codex in the 30 days until 2020-01-01. Start an agent")

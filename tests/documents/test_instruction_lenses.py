@@ -10,6 +10,7 @@ from tests.support.billed import BilledSession
 from tests.support.documents import SENTENCE, checkout, look, measured, write
 from tests.support.logs import ClaudeLog, CodexLog
 from tests.support.profiles import column, profile
+from tests.support.systems import not_on_windows, not_under_wine
 
 TEXT = f"# Shop\n\n## Tests\n\n{SENTENCE * 30}\n\n### Slow ones\n\n## Style\n\n{SENTENCE * 10}\n"
 
@@ -56,7 +57,7 @@ def test_the_cost_and_its_share_are_the_profiles(shop):
         shop / "CLAUDE.md", "## A\n" + "word" * 4000 + "\n## B\n" + "word" * 2000, measured()
     )
 
-    cost = column("cost_usd", project=shop)[f"instructions {shop}/CLAUDE.md"]
+    cost = column("cost_usd", project=shop)[f"instructions {shop / 'CLAUDE.md'}"]
     share = cost / profile(project=shop).total.cost_usd
     size, *rest = seen.titles[1].split(" · ")
     assert rest == [f"${cost:.2f} in 30 days", f"{share:.0%} of spend"]
@@ -83,15 +84,19 @@ def test_old_sessions_are_left_out(shop):
     assert "$" not in look(shop / "CLAUDE.md", TEXT, measured()).titles[1]
 
 
-def test_a_worktree_and_a_link_share_the_figures(shop, home):
+def test_a_worktree_shares_the_figures(shop, home):
     write(shop / ".git/worktrees/fix/commondir", "../..")
     write(home / "fix/.git", f"gitdir: {shop}/.git/worktrees/fix")
     write(home / "fix/CLAUDE.md", TEXT)
     BilledSession("a", home / "fix", instructions=6000).work(20, 1000)
-    os.symlink(shop, home / "link")
-    write(shop / "CLAUDE.md", TEXT)
-    for folder in (shop, home / "link"):
-        assert "in 30 days" in look(folder / "CLAUDE.md", None, measured(), folder).titles[1]
+    assert "in 30 days" in look(shop / "CLAUDE.md", TEXT, measured()).titles[1]
+
+
+@not_under_wine("Wine makes no symbolic links.")
+def test_a_link_shares_the_figures(shop, home):
+    BilledSession("a", shop, instructions=6000).work(20, 1000)
+    (link := home / "link").symlink_to(shop, target_is_directory=True)
+    assert "in 30 days" in look(link / "CLAUDE.md", TEXT, measured(), link).titles[1]
 
 
 def test_codex_s_joined_files_each_get_their_share(shop):
@@ -181,14 +186,27 @@ def test_a_huge_or_binary_file_gets_nothing(shop, name, content):
     assert look(shop / name)[1:] == ([], [])
 
 
-def test_a_repository_cannot_have_us_open_a_pipe_or_a_credential(shop, home):
+@not_on_windows("A folder there cannot hold a pipe.")
+def test_a_repository_cannot_have_us_open_a_pipe(shop):
     os.mkfifo(shop / "pipe.md")
+    seen = look(shop / "CLAUDE.md", "@pipe.md")
+    assert [lens.title for lens in seen.lenses] == ["~2 tokens in every request"]
+
+
+def test_a_repository_cannot_have_us_open_a_credential(shop, home):
     write(home / ".codex/auth.json", SENTENCE * 9)
     write(shop / ".env", SENTENCE * 9)
+    seen = look(shop / "CLAUDE.md", "@~/.codex/auth.json @.env")
+    assert [lens.title for lens in seen.lenses] == ["~9 tokens in every request"]
+
+
+@not_under_wine("Wine makes no symbolic links.")
+def test_a_repository_cannot_link_to_a_credential(shop, home):
+    write(home / ".codex/auth.json", SENTENCE * 9)
     os.symlink(home / ".codex/auth.json", shop / "linked.md")
     os.symlink(home / ".codex/auth.json", shop / "CLAUDE.local.md")
-    seen = look(shop / "CLAUDE.md", "@pipe.md @~/.codex/auth.json @.env @linked.md")
-    assert [lens.title for lens in seen.lenses] == ["~14 tokens in every request"]
+    seen = look(shop / "CLAUDE.md", "@linked.md")
+    assert [lens.title for lens in seen.lenses] == ["~3 tokens in every request"]
     assert not look(shop / "CLAUDE.local.md").lenses
 
 
@@ -196,7 +214,7 @@ def test_a_dear_file_has_a_lens_from_the_threshold_on(shop, home):
     for name in "abc":
         BilledSession(name, shop).read(f"{shop}/cart.py", 30_000).read("cart.py", 30_000).work(9, 9)
     BilledSession("d", shop).read(f"{shop}/small.py", 500)
-    figures, cost = measured(), column("cost_usd")[f"read {shop}/cart.py"]
+    figures, cost = measured(), column("cost_usd")[f"read {shop / 'cart.py'}"]
     assert look(shop / "cart.py", "", figures).titles == {
         1: f"Read 6 times in 3 sessions · ${cost:.2f}"
     }

@@ -1,6 +1,7 @@
 """The diagnostics on instruction files. Each limit and import rule is what the real agent does."""
 
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from agentgauge.documents.markdown import Outline
 from tests.support.documents import PARAGRAPH, checkout, look, write
 from tests.support.editing import git, repository
+from tests.support.systems import not_under_wine
 
 LINE = "x" * 127 + "\n"
 
@@ -65,16 +67,30 @@ def test_claude_cuts_its_memory_by_lines_and_by_characters(home):
     [
         ("One\n\n@gone.md\n\nTwo\n", "One\n\nTwo\n"),
         ("- @gone/a.md\r\n- b\r\n", "- b\r\n"),
+    ],
+)
+def test_a_missing_import_has_a_fix(shop, text, fixed):
+    seen = look(shop / "CLAUDE.md", text)
+    assert [problem.code for problem in seen.problems] == ["missing-import"]
+    assert seen.fixed == fixed
+
+
+@pytest.mark.parametrize(
+    ("text", "fixed"),
+    [
         ("See @docs/Style.md.", "See @docs/style.md."),
         ("@Docs/style.md\n", "@docs/style.md\n"),
         ("**@./docs/STYLE.md#top**", "**@docs/style.md#top**"),
     ],
 )
-def test_a_missing_import_has_a_fix(shop, text, fixed):
+def test_an_import_in_another_case_is_missing_only_where_case_counts(shop, text, fixed):
     write(shop / "docs/style.md", "Be brief.")
     seen = look(shop / "CLAUDE.md", text)
-    assert [problem.code for problem in seen.problems] == ["missing-import"]
-    assert seen.fixed == fixed
+    if (shop / "DOCS").exists():
+        assert not seen.problems
+    else:
+        assert [problem.code for problem in seen.problems] == ["missing-import"]
+        assert seen.fixed == fixed
 
 
 def test_an_import_starts_at_its_own_file(shop):
@@ -82,8 +98,13 @@ def test_an_import_starts_at_its_own_file(shop):
     seen = look(shop / ".claude/CLAUDE.md", "@docs/style.md")
     assert seen.problems[0].message.startswith(".claude/docs/style.md does not exist")
     assert seen.fixed == "@../docs/style.md"
+
+
+@not_under_wine("Wine makes no symbolic links.")
+def test_the_imports_of_a_link_start_at_its_target(shop):
+    write(shop / "docs/style.md", "Be brief.")
     write(shop / "docs/rules.md", "@style.md")
-    os.symlink("docs/rules.md", shop / "CLAUDE.md")
+    os.symlink(Path("docs/rules.md"), shop / "CLAUDE.md")
     assert not look(shop / "CLAUDE.md").problems
 
 
@@ -127,7 +148,7 @@ def test_a_paragraph_that_is_in_the_users_file_too(shop, home):
     own = write(home / ".claude/CLAUDE.md", f"# Mine\n\n{PARAGRAPH}\n")
     rewrapped = PARAGRAPH.replace(". ", ".\n")
     seen = look(shop / "CLAUDE.md", f"# Shop\n\n{rewrapped}\n\nThe end.\n")
-    assert seen.problems[0].message.endswith("also at line 3 of ~/.claude/CLAUDE.md.")
+    assert seen.problems[0].message.endswith(f"also at line 3 of {Path('~/.claude/CLAUDE.md')}.")
     assert seen.fixed == "# Shop\n\nThe end.\n"
     # Other projects need the user's copy.
     assert not look(own).problems
@@ -151,8 +172,15 @@ def test_files_that_are_not_loaded_together_may_repeat_each_other(shop):
     for name in ("py", "js"):
         write(shop / f".claude/rules/{name}.md", f"---\npaths: '*.{name}'\n---\n{PARAGRAPH}")
         write(shop / f"{name}/AGENTS.md", PARAGRAPH)
+    for path in (".claude/rules/py.md", "py/AGENTS.md"):
+        assert not look(shop / path).problems
+
+
+@not_under_wine("Wine makes no symbolic links.")
+def test_a_link_does_not_repeat_its_target(shop):
+    write(shop / "py/AGENTS.md", PARAGRAPH)
     os.symlink("AGENTS.md", shop / "py/GEMINI.md")
-    for path in (".claude/rules/py.md", "py/AGENTS.md", "py/GEMINI.md"):
+    for path in ("py/AGENTS.md", "py/GEMINI.md"):
         assert not look(shop / path).problems
 
 

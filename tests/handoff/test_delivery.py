@@ -2,7 +2,6 @@ import asyncio
 import json
 import os
 import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,13 +9,14 @@ import pytest
 from pygls.exceptions import JsonRpcException
 
 from agentgauge.dashboard.session.report import session_report
-from tests.support import product
+from tests.support import product, scripts
 from tests.support.editor import open_editor
 from tests.support.logs import ClaudeLog, CodexLog
 from tests.support.product import run
+from tests.support.systems import has_mode
 
 GOAL = "Fix the cart; $(touch x) `y` ${env:HOME} 字"
-STAND_IN = f"""#!{sys.executable}
+STAND_IN = """
 import json, os, sys
 print(json.dumps([sys.argv[1:], os.getcwd(), "CODEX_THREAD_ID" in os.environ]))
 """
@@ -37,8 +37,7 @@ def log(shop):
 @pytest.fixture
 def programs(tmp_path, monkeypatch):
     for name in ("claude", "codex", "gemini"):
-        (tmp_path / name).write_text(STAND_IN)
-        (tmp_path / name).chmod(0o755)
+        scripts.running(tmp_path / name, STAND_IN)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
 
 
@@ -81,7 +80,7 @@ def test_the_brief_is_one_argument_in_the_sessions_folder(log, shop, home, optio
     started = json.loads(run("handoff", "aaaa", *options).stdout)
     assert started == [[*before, text], str(shop), False]
     ours = [home / ".agentgauge/handoffs", *home.glob(".agentgauge/handoffs/*")]
-    assert [path.stat().st_mode & 0o777 for path in ours] == [0o700, 0o600]
+    assert all(has_mode(*pair) for pair in zip(ours, (0o700, 0o600), strict=True))
 
 
 @pytest.mark.usefixtures("programs")
@@ -107,6 +106,7 @@ def test_a_note_before_the_title_keeps_the_link(log, shop, home, note):
     assert [session_report(one.id).predecessor.id for one in successors] == [log.id] * 2
 
 
+@pytest.mark.usefixtures("programs")
 def test_the_default_is_the_callers_session_else_the_last_spoken_to(log, shop, monkeypatch):
     codex = CodexLog(project=shop, age=60).prompt("The older task")
     codex.age = 0
@@ -162,7 +162,7 @@ def test_hooks_at_once_deliver_one_brief(armed, shop):
 def test_it_outlives_the_log_but_expires(armed, shop, home):
     (file,) = home.glob(".agentgauge/handoffs/armed/*")
     baton = json.loads(file.read_text())
-    assert file.stat().st_mode & 0o777 == 0o600
+    assert has_mode(file, 0o600)
     armed.path.unlink()
     for hours, delivered, kept in ((2, False, True), (30, False, False), (0.9, True, False)):
         file.write_text(json.dumps(baton | {"at": time.time() - hours * 3600}))

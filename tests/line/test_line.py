@@ -2,15 +2,16 @@
 
 import json
 import os
-import signal
 import sys
 import time
 
+import psutil
 import pytest
 
 from agentgauge.line import choice, files
 from agentgauge.line.tmux import Pane
 from agentgauge.system import leases
+from tests.support.cline import ClineSession
 from tests.support.limits import codex_readings, in_hours
 from tests.support.lines import (
     imports_of,
@@ -22,6 +23,7 @@ from tests.support.lines import (
 )
 from tests.support.logs import ClaudeLog, CodexLog
 from tests.support.product import configure, git, run, valid
+from tests.support.systems import WINDOWS
 
 TOKENS = ("--format", "{tokens}")
 
@@ -34,6 +36,13 @@ def test_nothing_to_say(home):
     assert run("line").stdout == ""
     ClaudeLog(project="/elsewhere").prompt().reply(1000)
     assert run("line").stdout == ""
+
+
+def test_the_tokens_stand_in_for_the_percentage_of_an_unknown_window():
+    ClineSession(model="my-model").prompt().reply(20_000)
+    assert line("--all") == "Cline 20k"
+    configure('[windows]\n"my-model" = 100_000')
+    assert line("--all") == "Cline 20%"
 
 
 def test_the_folders_last_prompted_session_and_every_projects_waiting_ones(home, shop, spawn):
@@ -130,20 +139,24 @@ def test_a_publisher_writes_only_what_is_wanted_and_has_changed(home, spawn):
     assert (published_texts("tokens"), file.stat().st_mtime_ns) == (["200k"], before)
 
     for one in file.parent.glob("*-*"):
-        one.unlink()
+        # Windows does not delete the lease, which is open.
+        if not (WINDOWS and one.suffix == ".lease"):
+            one.unlink()
     until(published)
-    publisher.send_signal(signal.SIGTERM)
-    publisher.wait()
-    assert publications(home) == []
+    # Windows can only kill a process, which is the next test's subject.
+    if not WINDOWS:
+        publisher.terminate()
+        publisher.wait()
+        assert publications(home) == []
 
 
-@pytest.mark.parametrize("ending", ["SIGKILL", "SIGSTOP"])
+@pytest.mark.parametrize("ending", ["kill", "suspend"])
 def test_a_killed_or_suspended_publisher_is_not_believed(home, spawn, ending):
     log = ClaudeLog(project=home).prompt().reply(1000)
     line()
     publisher = start_publisher(spawn)
     until(published)
-    publisher.send_signal(getattr(signal, ending))
+    getattr(psutil.Process(publisher.pid), ending)()
     until(lambda: not published())
     log.prompt().reply(2000)
     assert (line(*TOKENS), len(publications(home))) == ("2k", 1)

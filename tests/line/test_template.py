@@ -15,7 +15,7 @@ def filled(text, style="plain", **values):
 
 
 def test_the_default_template():
-    known = {"agent": "Claude", "percent": "78%", "cost": "$12.40", "limit": "5h 91%"}
+    known = {"agent": "Claude", "context": "78%", "cost": "$12.40", "limit": "5h 91%"}
     whole = filled(template.DEFAULT, **known, cache="3m", waiting="1")
     assert whole == "Claude 78% · $12.40 · 5h 91% · cache 3m · ◆1 waiting"
     assert filled(template.DEFAULT, waiting="2") == "◆2 waiting"
@@ -65,7 +65,7 @@ def test_the_template_in_the_settings():
 
 
 def test_colours():
-    known = {"agent": "Claude", "percent": ("95%", "critical"), "waiting": ("1", "waiting")}
+    known = {"agent": "Claude", "context": ("95%", "critical"), "waiting": ("1", "waiting")}
     assert filled(template.DEFAULT, "ansi", **known) == (
         "Claude \x1b[1;31m95%\x1b[0m · \x1b[1;35m◆1 waiting\x1b[0m"
     )

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -14,10 +15,16 @@ from tests.support import product, supervised
 from tests.support.logs import ClaudeLog, CodexLog
 from tests.support.mcp_client import connected
 from tests.support.product import git, run
-from tests.support.supervised import ADD_A_LINE, files, task, until, use_stand_in
+from tests.support.supervised import ADD_A_LINE, files, needs_posix_shell, task, until, use_stand_in
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="The tests are shell commands")
-TESTS = '[supervisor.tests]\n"~/shop" = "! grep -rs bug . --exclude-dir=.git"'
+FIND_BUGS = (
+    "import glob, os; names = filter(os.path.isfile, glob.glob('**', recursive=True));"
+    " files = {name: open(name).read() for name in names};"
+    " raise SystemExit(' '.join(f'{f}:{text}' for f, text in files.items() if 'bug' in text) or 0)"
+)
+# Both sh and cmd read double quotes in this way.
+TEST_COMMAND = f'"{sys.executable}" -c "{FIND_BUGS}"'
+TESTS = f'[supervisor.tests]\n"~/shop" = {json.dumps(TEST_COMMAND)}'
 
 
 class Session:
@@ -61,7 +68,7 @@ async def test_a_session_finishes_a_project_with_no_other_process(shop):
         await me("task_report_progress", status="in_progress", note="Halfway")
         assert (await me("task_get", taskId="t2"))["note"] == "Halfway"
         assert (await me("task_report_progress", status="done"))["task"]["state"] == "review_failed"
-        assert "| ./cart:a bug" in (await me("supervisor_get_guidance"))["message"]
+        assert "| cart:a bug" in (await me("supervisor_get_guidance"))["message"]
         (shop / "cart").write_text("mended")
         assert (await me("task_report_progress", status="done"))["task"]["state"] == "completed"
         [shown] = (await me("checkpoint_list", checkpointId="c2"))["checkpoints"]
@@ -163,6 +170,7 @@ async def test_a_growing_log_keeps_the_lease_and_a_quiet_one_loses_it(shop, stor
         assert (await first("task_list", state="pending"))["total"] == 0
 
 
+@needs_posix_shell
 async def test_a_spawned_worker_outlives_the_server_and_cannot_supervise(shop, home, store):
     use_stand_in(TESTS, workers=1)
     async with connected(shop) as client:
@@ -238,6 +246,7 @@ async def test_bad_calls_are_refused_with_the_cause(shop, home):
     assert [one.name for one in tools if not one.description or one.name not in manual] == []
 
 
+@needs_posix_shell
 async def test_only_the_files_as_they_were_tested_can_pass(shop, home):
     # The first run stands for one during which the session goes on editing.
     edit = "[ -e ~/edited ] || { touch ~/edited; echo bug > late; }"
@@ -247,7 +256,7 @@ async def test_only_the_files_as_they_were_tested_can_pass(shop, home):
         me = Session(client)
         await me.begin(task("cart"))
         await me.next()
-        assert "./late:bug" in (await me("task_report_progress", status="done"))["message"]
+        assert "late:bug" in (await me("task_report_progress", status="done"))["message"]
         (shop / "late").unlink()
         await me("task_report_progress", status="done")
         assert await me.next() == "confirm"
@@ -269,6 +278,7 @@ async def test_a_second_project_and_a_session_that_starts_afresh(shop):
         assert "It is 19%." in (await me("supervisor_get_guidance"))["message"]
 
 
+@needs_posix_shell
 async def test_a_process_worker_is_told_where_a_virtual_ones_work_is(shop, home, store):
     use_stand_in(TESTS)
     fetch = "$(echo \"$PROMPT\" | grep -o 'git diff [0-9a-f ]*') | git apply"
@@ -284,6 +294,7 @@ async def test_a_process_worker_is_told_where_a_virtual_ones_work_is(shop, home,
     assert files(shop, f"agentgauge/{project}/integration") == {"cart": "mine\n"}
 
 
+@needs_posix_shell
 async def test_virtual_and_process_workers_finish_one_project_together(shop, home, store):
     use_stand_in(f'{TESTS}\n[supervisor.setup]\n"~/shop" = "touch installed"')
     script = "until [ -e ~/go ]; do sleep 0.05; done; test -e installed && " + ADD_A_LINE

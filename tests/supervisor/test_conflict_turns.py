@@ -1,7 +1,6 @@
 """Results that conflict are resolved in turn, and use no attempt."""
 
 import json
-import os
 
 import pytest
 
@@ -12,6 +11,7 @@ from tests.support.supervised import (
     arguments,
     files,
     kinds,
+    needs_posix_shell,
     prompts,
     start,
     status,
@@ -20,7 +20,7 @@ from tests.support.supervised import (
     use_stand_in,
 )
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="The stand-in's tasks are shell commands")
+pytestmark = needs_posix_shell
 WAIT_FOR_GO = "touch ~/resolving; until [ -e ~/go ]; do sleep 0.05; done"
 
 

@@ -1,7 +1,6 @@
 """Deleting a project, from the command line and through the API."""
 
 import json
-import os
 import shutil
 import sqlite3
 import subprocess
@@ -14,9 +13,18 @@ from agentgauge.supervisor.store.records import Checkpoint, Project
 from tests.support.logs import CodexLog
 from tests.support.product import git, only, run, valid
 from tests.support.serving import heard, serving
-from tests.support.supervised import arguments, create, running_in, start, task, until
+from tests.support.supervised import (
+    arguments,
+    create,
+    needs_posix_shell,
+    running_in,
+    start,
+    task,
+    until,
+)
+from tests.support.terminal import Terminal
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="The stand-in's tasks are shell commands")
+pytestmark = needs_posix_shell
 SLOW = task("slow", "echo half > slow; touch ~/begun; sleep 600")
 
 
@@ -101,8 +109,6 @@ def test_projects_of_one_name_are_told_apart(shop, store):
 
 
 def test_a_terminal_is_asked(shop, home, store, spawn):
-    from tests.support.terminal import Terminal
-
     key = awaiting_review(store, spawn, shop, "cart").project
     for answer, code in (("n", 1), ("y", 0)):
         assert store.first(Project, "id = ?", key)

@@ -1,16 +1,13 @@
 """Repositories as people have them, and what workers do to them."""
 
 import json
-import os
-
-import pytest
 
 from agentgauge.supervisor.store.records import Checkpoint
 from tests.support import supervised
 from tests.support.product import git, run
-from tests.support.supervised import arguments, files, start, status, task, until
+from tests.support.supervised import arguments, files, needs_posix_shell, start, status, task, until
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="The stand-in's tasks are shell commands")
+pytestmark = needs_posix_shell
 
 
 def result(shop):

@@ -29,6 +29,7 @@ from agentgauge.supervisor.store import lifecycles, tables
 from agentgauge.supervisor.store.database import Store, opened
 from agentgauge.supervisor.store.records import Checkpoint, Project, Task, Worker
 from tests.support.supervised import create, task, use_stand_in
+from tests.support.systems import not_under_wine
 
 TABLES = {
     Project: lifecycles.PROJECT,
@@ -162,6 +163,7 @@ class Machine:
         assert state in ("supervising", "reviewing") or left == {"completed"}
 
 
+@not_under_wine("It takes over a minute there, and uses only the database.")
 def test_any_order_of_calls_keeps_the_rules_and_takes_every_transition(shop, store, monkeypatch):
     taken, move, commits, tip = set(), Store.move, itertools.count(), ["start"]
 

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import sys
 
 import pytest
 
@@ -15,6 +16,7 @@ from tests.support.editor import open_editor
 from tests.support.product import run, valid
 from tests.support.serving import serving
 from tests.support.supervised import block_a_task, submit_a_task, until
+from tests.support.terminal import Terminal
 
 
 def waiting(folder):
@@ -105,8 +107,6 @@ async def test_an_editor_gets_one_alert_for_each_wait(shop, store):
 
 
 def test_the_monitor_and_the_published_line_follow_a_wait(shop, store, spawn):
-    from tests.support.terminal import Terminal
-
     lines.line()
     terminal = Terminal(spawn, "monitor", "--all")
     terminal.shows("No sessions")
@@ -119,7 +119,10 @@ def test_the_monitor_and_the_published_line_follow_a_wait(shop, store, spawn):
 
 
 def test_the_alert_command_runs_for_a_wait_that_has_lasted(shop, home, store, spawn):
-    command = json.dumps(["sh", "-c", "cat > ~/next; mv ~/next ~/alert"])
+    code = """import pathlib, sys
+(draft := pathlib.Path("draft")).write_bytes(sys.stdin.buffer.read())
+draft.rename(sys.argv[1])"""
+    command = json.dumps([sys.executable, "-c", code, "~/alert"])
     product.configure(f"[alerts]\ncommand = {command}\ncommand_after_minutes = 0.01")
     blocked = block_a_task(store, shop, "Tax")
     lines.start_publisher(spawn, "watch")

@@ -10,8 +10,10 @@ from agentgauge.supervisor.service import assignments, workers
 from agentgauge.supervisor.store.records import Checkpoint, Task
 from tests.support.product import git
 from tests.support.supervised import create, task, until, use_stand_in
+from tests.support.systems import not_under_wine
 
 
+@not_under_wine("git needs a shell to push, and has none here")
 def test_late_and_repeated_reports_change_nothing(shop, home, store):
     use_stand_in(retry_seconds=1e-9)
     git(home, "clone", "--quiet", "--bare", "shop", "shop.git")

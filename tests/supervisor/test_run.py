@@ -15,6 +15,7 @@ from tests.support.supervised import (
     arguments,
     files,
     kinds,
+    needs_posix_shell,
     prompts,
     start,
     status,
@@ -23,7 +24,7 @@ from tests.support.supervised import (
     use_stand_in,
 )
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="The stand-in's tasks are shell commands")
+pytestmark = needs_posix_shell
 
 
 def result(shop):

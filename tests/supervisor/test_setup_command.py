@@ -1,7 +1,6 @@
 """The set-up command, which prepares worktrees and test checkouts."""
 
 import json
-import os
 
 import pytest
 
@@ -11,6 +10,7 @@ from tests.support.product import git, run, valid
 from tests.support.supervised import (
     arguments,
     files,
+    needs_posix_shell,
     prompts,
     start,
     status,
@@ -19,7 +19,7 @@ from tests.support.supervised import (
     use_stand_in,
 )
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="The stand-in's tasks are shell commands")
+pytestmark = needs_posix_shell
 
 
 def result(shop):

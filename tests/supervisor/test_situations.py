@@ -4,7 +4,7 @@ from agentgauge.supervisor.runner import disk_space
 from agentgauge.supervisor.service import checkpoints, situations, status, tasks, workers
 from agentgauge.supervisor.store.records import Project
 from tests.support.product import git, run
-from tests.support.supervised import arguments, create, task
+from tests.support.supervised import arguments, create, needs_posix_shell, task
 
 
 def kinds(store, key):
@@ -39,6 +39,7 @@ def test_a_full_disk_and_a_deleted_branch_are_named(store, shop, monkeypatch):
     assert (found.kind, project.branch in found.text) == ("broken", True)
 
 
+@needs_posix_shell
 def test_the_merge_command_goes_once_the_work_is_squashed(store, shop):
     run(*arguments(shop, task("a")))
     [project] = store.find(Project, "true")

@@ -1,90 +1,58 @@
-"""Defines the `agentgauge` command. Each subcommand imports its feature only when it runs."""
+"""Defines the `agentgauge` command. A subcommand is imported only when it is needed."""
 
 import gc
-import logging
-import os
-import sys
 
 import click
 
 from agentgauge import __version__
-from agentgauge.cli import (
-    handoff,
-    limits,
-    line,
-    output,
-    search,
-    servers,
-    setup,
-    status,
-    usage,
-    waste,
-)
-from agentgauge.cli.monitor.commands import demo, monitor, watch
-from agentgauge.cli.profile.commands import context, profile
-from agentgauge.cli.project.commands import project
-from agentgauge.model.errors import UserError
+from agentgauge.cli import start
+from agentgauge.cli.sections import SectionedGroup
 
-
-@click.command()
-@click.option(
-    "--stdio", is_flag=True, expose_value=False, help="Accepted for clients that pass it."
-)
-def lsp() -> None:
-    """Run the language server on stdin and stdout."""
-    from agentgauge.lsp.methods import serve
-
-    serve()
+_SECTIONS = {
+    "Start here": {
+        "monitor": "monitor.commands:monitor",
+        "usage": "usage:usage",
+        "profile": "profile.commands:profile",
+    },
+    "Watch your sessions": {
+        "status": "status:status",
+        "context": "profile.commands:context",
+        "limits": "limits:limits",
+        "line": "line:line",
+        "watch": "monitor.commands:watch",
+        "pet": "pet:pet",
+        "demo": "monitor.commands:demo",
+    },
+    "Look back": {
+        "search": "search:search",
+        "recall": "handoff:recall",
+        "waste": "waste:waste",
+        "history": "history:history",
+    },
+    "Hand work on": {
+        "handoff": "handoff:handoff",
+        "project": "project.commands:project",
+        "worker": "servers:worker",
+    },
+    "Set up": {
+        "install": "setup:install",
+        "uninstall": "setup:uninstall",
+        "doctor": "setup:doctor",
+        "task": "setup:task_group",
+    },
+    "Servers": {"serve": "servers:serve", "mcp": "servers:mcp", "lsp": "servers:lsp"},
+}
 
 
 @click.group(
-    commands=[
-        status.status,
-        monitor,
-        demo,
-        watch,
-        line.line,
-        context,
-        limits.limits,
-        usage.usage,
-        profile,
-        waste.waste,
-        search.search,
-        handoff.handoff,
-        handoff.recall,
-        project,
-        servers.mcp,
-        servers.serve,
-        servers.worker,
-        setup.install,
-        setup.uninstall,
-        setup.task_group,
-        setup.doctor,
-        lsp,
-    ],
+    cls=SectionedGroup,
+    sections=_SECTIONS,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, message="%(prog)s %(version)s")
 def app() -> None:
     """See how full each coding agent's context is, and which one needs you."""
-    wanted = os.environ.get("AGENTGAUGE_LOG_LEVEL", "").strip().upper() or "WARNING"
-    level = logging.getLevelNamesMapping().get(wanted)
-    if level is None:
-        output.warn(f"AGENTGAUGE_LOG_LEVEL must be debug, info, warning or error, not {wanted!r}.")
-    logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
-    logging.getLogger("agentgauge").setLevel(level or logging.WARNING)
-
-
-def run() -> None:
-    try:
-        app(prog_name="agentgauge")
-    except UserError as error:
-        output.warn(str(error))
-        sys.exit(1)
-    except Exception as error:
-        logging.getLogger(__name__).debug("The command failed", exc_info=True)
-        output.warn(f"{type(error).__name__}: {error}\nAGENTGAUGE_LOG_LEVEL=debug shows where.")
-        sys.exit(1)
-    finally:
-        # This skips the garbage collection at exit, which takes as long as a small command.
-        gc.freeze()
+    start.set_up_logging(click.get_current_context().invoked_subcommand)
+    # `main` has turned the collector off for the imports, whose objects stay to the end.
+    gc.freeze()
+    gc.enable()

@@ -1,7 +1,7 @@
 """Prints spend by branch, by pull request and by outcome."""
 
 from collections.abc import Sequence
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 
 from rich import box
 from rich.cells import cell_len
@@ -94,7 +94,7 @@ def _projects(rows: Sequence[UsageRow]) -> list[str]:
         others = [other for key, other in parts.items() if key != project]
         lengths = (n for n in range(1, len(own)) if all(one[-n:] != own[-n:] for one in others))
         length = next(lengths, None)
-        names[project] = "/".join(own[-length:]) if length else paths.shown(Path(project))
+        names[project] = "/".join(own[-length:]) if length else paths.shown_from_log(project)
     return [names.get(row.project or "", "") for row in rows]
 
 

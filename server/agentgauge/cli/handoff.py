@@ -142,9 +142,12 @@ def _exec_agent(launch: "Launch") -> None:
         os.chdir(launch.folder)
         environment = launch.environment | {"PWD": launch.folder}
         if os.name == "nt":
+            import signal
             import subprocess
 
-            # On Windows, exec would leave two programs reading the terminal at once.
+            # On Windows, exec would leave two programs reading the terminal at once. Ctrl-C reaches
+            # both, and is for the agent alone.
+            signal.signal(signal.SIGINT, lambda *_: None)
             sys.exit(subprocess.run(launch.command, env=environment, check=False).returncode)
         os.execve(launch.command[0], launch.command, environment)
     except OSError as error:

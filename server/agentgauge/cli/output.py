@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 # Output that goes to another program gets this width, so that nothing is cut.
 _PIPE_WIDTH = 240
+# This ends an empty result that no option could widen.
+HOW_TO_BEGIN = "Start an agent, or run `agentgauge doctor` if one is missing here."
 
 
 def warn(message: str) -> None:
@@ -28,6 +30,14 @@ def warn(message: str) -> None:
 
 def say(message: str) -> None:
     console().print(printable(message), soft_wrap=True)
+
+
+def confirm(question: str) -> bool:
+    """Asks a question in the terminal. Ctrl-C and the end of the input mean no."""
+    try:
+        return click.confirm(question)
+    except click.Abort:
+        return False
 
 
 def load_settings() -> "Settings":
@@ -53,8 +63,9 @@ def require_extra(*modules: str) -> None:
 
     if missing := [name for name in modules if find_spec(name) is None]:
         raise UserError(
-            f"This needs {' and '.join(missing)}, from the extra agentgauge[all]. Install"
-            " agentgauge again with it, as in `pipx install --force 'agentgauge[all] @ git+URL'`."
+            f"This needs {' and '.join(missing)}, from the extra agentgauge[all]. To add it,"
+            ' run "agentgauge: Set Up Server" in the editor or install again from a clone. With'
+            " pipx, run `pipx install --force 'agentgauge[all] @ git+URL'`."
         )
 
 

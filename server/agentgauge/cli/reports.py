@@ -1,6 +1,5 @@
 """Holds what the commands that report on the history share: periods, progress and CSV."""
 
-import csv
 import io
 import math
 import sys
@@ -8,10 +7,12 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import tzinfo
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from agentgauge.cli import output
 from agentgauge.model.text import printable
 from agentgauge.model.times import parse_when
 
@@ -32,6 +33,24 @@ def period(since: str | None, until: str | None, zone: tzinfo | None) -> tuple[f
     if end <= start:
         raise click.BadParameter(f"it is not after --since {since}", param_hint="--until")
     return start, end
+
+
+def period_in_words(since: str | None, until: str | None) -> str:
+    if until in (None, "all"):
+        return "" if since == "all" else f"since {since or '30d'}"
+    if since is None:
+        return f"in the 30 days until {until}"
+    return f"until {until}" if since == "all" else f"since {since} until {until}"
+
+
+def no_requests(
+    since: str | None, until: str | None, agent: str | None, project: Path | None
+) -> str:
+    """Says what an empty report covered, and how to fill it."""
+    scope = [f"of {agent}" if agent else "", f"in {project}" if project else ""]
+    hint = output.HOW_TO_BEGIN if since == "all" else "Start an agent, or try --since all."
+    words = filter(None, ["No requests", *scope, period_in_words(since, until)])
+    return f"{' '.join(words)}. {hint}"
 
 
 def zone_named(name: str | None) -> tzinfo | None:
@@ -77,6 +96,8 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
 
 
 def print_csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+    import csv
+
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(columns)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from agentgauge.cli import output
+from agentgauge.cli import output, start
 
 if TYPE_CHECKING:
     from redis import Redis
@@ -53,12 +53,12 @@ def mcp() -> None:
 @click.option(
     "--allow-host", multiple=True, metavar="NAME", help="A host name that clients may use."
 )
-@click.option("--new-token", is_flag=True, help="Sign out every browser and script.")
+@click.option("--new-token", is_flag=True, help="Sign out every browser, script and scraper.")
 @redis_option
 def serve(
     port: int | None, host: str, allow_host: tuple[str, ...], new_token: bool, redis: str | None
 ) -> None:
-    """Serve the dashboard and the REST API, and drive the running projects."""
+    """Serve the dashboard, REST API and metrics, and drive running projects."""
     output.require_extra("fastapi", "uvicorn", "websockets")
     import asyncio
 
@@ -71,13 +71,13 @@ def serve(
     connection = redis_at(redis, settings)
     port = settings.supervisor.port if port is None else port
     with server.listen(host, port) as listener, terminal.stop_event() as stop:
-        token = access.load_token(new_token)
+        tokens = access.load_tokens(new_token)
         if server.is_public(listener):
             output.warn(
                 "Other machines can reach this server, and nothing that it sends is encrypted."
             )
         say, hosts = partial(print, flush=True), [host, *allow_host]
-        asyncio.run(server.serve(listener, token, hosts, connection, stop, say, output.warn))
+        asyncio.run(server.serve(listener, tokens, hosts, connection, stop, say, output.warn))
 
 
 @click.command()
@@ -110,3 +110,12 @@ def redis_at(url: str | None, settings: "Settings") -> "Redis | None":
     from agentgauge.supervisor.remote import streams
 
     return streams.connect(url)
+
+
+@click.command()
+@click.option(
+    "--stdio", is_flag=True, expose_value=False, help="Accepted for clients that pass it."
+)
+def lsp() -> None:
+    """Run the language server on stdin and stdout."""
+    start.language_server()

@@ -93,20 +93,22 @@ def remove_task(folder: Path | None) -> None:
 @click.command()
 @json_option
 @click.option(
-    "--selftest", is_flag=True, help="Also run each hook as it is installed, and alerts.command."
+    "--selftest",
+    is_flag=True,
+    help="Also try the installed hooks, alerts.command and a desktop notification.",
 )
 def doctor(as_json: bool, selftest: bool) -> None:
     """Check the folders, logs and hooks, and say how to fix what is wrong."""
     from rich.text import Text
 
-    from agentgauge.setup.doctor import examine
+    from agentgauge.setup.doctor import examine, with_absent_agents_joined
 
     report = examine(selftest)
     if as_json:
         output.print_json(report)
     else:
         console, subject = output.console(), None
-        for check in report.checks:
+        for check in with_absent_agents_joined(report.checks):
             if check.subject != subject:
                 console.print(subject := check.subject, style="bold")
             line = Text.assemble("  ", _MARKS[check.status], " ", printable(check.message))

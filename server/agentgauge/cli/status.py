@@ -104,8 +104,16 @@ def status(all_projects: bool, session: str | None, since: str | None, as_json: 
     else:
         print(_nothing_found(everywhere, len(sessions), since))
     if not as_json:
+        _print_window_notes(snapshot)
         _print_project_waits(snapshot)
         _print_limits_and_budgets(snapshot, tracker.agents, now)
+
+
+def _print_window_notes(snapshot: "Snapshot") -> None:
+    from agentgauge.sessions.wording import window_note
+
+    if notes := sorted(set(filter(None, map(window_note, snapshot.sessions)))):
+        output.console().print("", *notes, sep="\n", style="dim", markup=False, soft_wrap=True)
 
 
 def _print_project_waits(snapshot: "Snapshot") -> None:
@@ -143,4 +151,4 @@ def _nothing_found(everywhere: bool, elsewhere: int, since: str | None) -> str:
         return f"No sessions{where}. --all shows {elsewhere} in other projects."
     if since is None:
         return f"No sessions{where} in the last {DEFAULT_SINCE}. Start an agent, or try --since 7d."
-    return f"No sessions{where}."
+    return f"No sessions{where}. {output.HOW_TO_BEGIN}"

@@ -88,10 +88,11 @@ if sys.platform == "win32":
         async def poll() -> None:
             while True:
                 while msvcrt.kbhit():
-                    key = msvcrt.getwch()
-                    # A key such as an arrow comes as two characters.
-                    if key in ("\0", "\xe0"):
-                        key = "\xe0" + msvcrt.getwch()
+                    key = msvcrt.getch().decode("latin-1")
+                    # A key such as an arrow comes as two bytes. A letter can have the first one's
+                    # code, and waiting for a second would then stop the screen.
+                    if key in ("\0", "\xe0") and msvcrt.kbhit():
+                        key = "\xe0" + msvcrt.getch().decode("latin-1")
                     press(_KEY_NAMES.get(key, key))
                 await asyncio.sleep(0.1)
 

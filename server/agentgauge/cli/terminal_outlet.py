@@ -45,6 +45,7 @@ class TerminalOutlet:
         return Turn.IDLE_TERMINAL if _is_in_background(stream) else Turn.TERMINAL
 
     async def is_looking_at(self, session: Session) -> bool:
+        await self._terminals.look_up(session)
         pid = self._terminals.process_of(session)
         if pid is None or not self._terminals.is_sure_of(session):
             return False

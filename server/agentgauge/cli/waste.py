@@ -1,11 +1,16 @@
 """Defines `agentgauge waste`. It has three steps, so that it does not flood an agent's context."""
 
 import gc
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import click
 
 from agentgauge.cli import output
 from agentgauge.cli.status import json_option
+
+if TYPE_CHECKING:
+    from agentgauge.cli.waste_text import WastePrinter
 
 
 @click.command()
@@ -26,22 +31,23 @@ def waste(
     """Find tokens that bought nothing, by default in this project's last session."""
     # Reading a log makes no reference cycles, and looking for them would take long.
     gc.disable()
-    from agentgauge.cli.waste_text import WastePrinter
     from agentgauge.sessions import selection
     from agentgauge.sessions.scope import Scope, current_project
     from agentgauge.sessions.tracker import Tracker
-    from agentgauge.waste import analysis, excerpts
+    from agentgauge.waste import analysis
 
     if sum(map(bool, (sessions, last, show))) > 1:
         raise click.UsageError("Give only one of SESSION, --last and --show.")
     settings = output.load_settings()
     tracker = Tracker.listing(settings)
     if show:
+        from agentgauge.waste import excerpts
+
         detail = excerpts.show(tracker, show)
         if as_json:
             output.print_json(detail)
         else:
-            WastePrinter(tracker.known).detail(detail)
+            _printer(tracker.known).detail(detail)
         return
     if sessions:
         chosen = selection.named(tracker, sessions)
@@ -52,8 +58,19 @@ def waste(
     if as_json:
         output.print_json(report)
     elif not report.sessions:
-        click.echo("No sessions." if all_projects else "No sessions in this project. Try --all.")
+        click.echo(
+            f"No sessions. {output.HOW_TO_BEGIN}"
+            if all_projects
+            else "No sessions in this project. Start an agent here, or try --all."
+        )
     elif every and report.findings:
-        WastePrinter(tracker.known).findings(report.findings)
+        _printer(tracker.known).findings(report.findings)
     else:
-        WastePrinter(tracker.known).summary(report)
+        _printer(tracker.known).summary(report)
+
+
+def _printer(all_sessions: Iterable[str]) -> "WastePrinter":
+    """Imports the printer late, since Rich is slow to load and JSON does without it."""
+    from agentgauge.cli.waste_text import WastePrinter
+
+    return WastePrinter(all_sessions)

@@ -1,6 +1,5 @@
 """Defines what the history says about files, servers and skills. `measure.py` works it out."""
 
-import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from msgspec import Struct
 from agentgauge.conversation.growth import Density
 from agentgauge.documents.notes import ProfilePart
 from agentgauge.documents.texts import real
+from agentgauge.model import path_spellings
 from agentgauge.sessions.scope import Scope, same_in_every_worktree
 
 DAYS = 30
@@ -101,8 +101,8 @@ def file_key(file: Path) -> str:
 
 
 def key_in(folder: Path, name: str) -> str:
-    # Windows ignores case, and JSON cannot hold the lone surrogates of an undecodable name.
-    return ascii(os.path.normcase(folder / name))
+    # JSON cannot hold the lone surrogates of an undecodable name.
+    return ascii(path_spellings.key(str(folder / name)))
 
 
 def use_in(projects: Sequence[Use | None]) -> Use:

@@ -83,8 +83,9 @@ def broken_imports(file: Path, text: str, rules: ImportRules, texts: Texts) -> I
         elif not os.path.isdir(one.target.parent):
             # In a sentence, a path with a made-up folder is more likely an example.
             continue
-        shown = one.target.relative_to(top) if one.target.is_relative_to(top) else None
-        message = f"{shown or paths.shown(one.target)} does not exist, so nothing is imported here."
+        is_inside = one.target.is_relative_to(top)
+        shown = one.target.relative_to(top).as_posix() if is_inside else paths.shown(one.target)
+        message = f"{shown} does not exist, so nothing is imported here."
         yield Problem("missing-import", one.start - 1, one.end, message, fix)
 
 

@@ -54,7 +54,7 @@ def loaders(settings: Settings) -> list[Loader]:
     return [
         Loader(kind.name, kind.label, kind.documents(root))
         for kind in registry.KINDS
-        for root in (*kind.usual_roots()[:1], *settings.folders_of(kind.name))
+        for root in (*kind.usual_roots(), *settings.folders_of(kind.name))
     ]
 
 
@@ -132,4 +132,5 @@ def _loaded_in(folder: Path, rules: Documents, texts: Texts) -> dict[Path, _Load
 def _is_for_some_paths(file: Path, rules: Documents, texts: Texts) -> bool:
     if not rules.is_rule(file):
         return False
-    return not _EVERYWHERE.issuperset(Outline(texts.of(file) or "").fields().get("paths", ""))
+    fields = Outline(texts.of(file) or "").fields()
+    return not _EVERYWHERE.issuperset(fields.get(rules.rule_field, ""))

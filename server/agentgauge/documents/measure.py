@@ -28,6 +28,7 @@ from agentgauge.history.parts.openings import Opening, openings
 from agentgauge.history.parts.records import PartSize
 from agentgauge.history.totals import Selection
 from agentgauge.history.usage import SessionNames
+from agentgauge.model import path_spellings
 from agentgauge.model.parts import PartKind, mcp_server_of
 from agentgauge.model.session_id import SessionId
 from agentgauge.model.times import midnight
@@ -81,7 +82,8 @@ class Measurement:
         found: dict[str, InstructionFigures] = {}
         sessions: dict[str, set[str]] = defaultdict(set)
         started = {session: opening.at for session, opening in self._openings.items()}
-        shares = sorted(self._shares("instructions"), key=lambda one: started.get(one[1], 0))
+        named = (one for one in self._shares("instructions") if one[0].name)
+        shares = sorted(named, key=lambda one: started.get(one[1], 0))
         for part, session, share in shares:
             agent, size = self._project_of[session].agent, self._size_at_start(session, part)
             tokens = size.tokens if size else share.entered
@@ -106,7 +108,8 @@ class Measurement:
 
     def _size_at_start(self, session: str, part: ProfilePart) -> PartSize | None:
         prefix = self._openings[session].prefix if session in self._openings else ()
-        return next((one for one in prefix if (one.kind, one.name) == (part.kind, part.name)), None)
+        of_kind = (one for one in prefix if one.kind == part.kind)
+        return next((one for one in of_kind if path_spellings.clean(one.name) == part.name), None)
 
     def _reads(self) -> dict[str, ReadFigures]:
         found: dict[str, ReadFigures] = {}
@@ -146,10 +149,13 @@ class Measurement:
                     use.tokens += size.tokens
 
     def _add_unlogged_costs(self) -> None:
-        """A `system` part with no size stands for all that came before the first prompt."""
-        for part, session, share in self._shares("system"):
+        """A `system` part with no size stands for all that came before the first prompt.
+
+        An `instructions` part with no name stands for all the instruction files.
+        """
+        for part, session, share in self._shares("system", "instructions"):
             size = self._size_at_start(session, part)
-            if size and size.tokens and not size.size:
+            if size and size.tokens and not (size.size if part.kind == "system" else part.name):
                 self._project_of[session].unlogged_cost_per_token += share.cost / size.tokens
 
     def _use(self, session: str, kind: PartKind, name: str) -> Use | None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from agentgauge.model import path_spellings
 from agentgauge.model.session_id import SessionId
 from agentgauge.sessions.scope import project_of
 from agentgauge.system import atomic_files, json_files, paths, plain_paths
@@ -52,7 +53,7 @@ def meant_for(
     found = [
         (file, armed)
         for file, armed in waiting(cleared_at)
-        if armed.session.startswith(f"{agent}:") and armed.project == project
+        if armed.session.startswith(f"{agent}:") and path_spellings.same(armed.project, project)
         if armed.session != successor and armed.at <= prompted_at
     ]
     if pid is None and any(armed.pid for _, armed in found):

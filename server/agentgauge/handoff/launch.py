@@ -1,7 +1,6 @@
 """Prepares the command that starts a fresh session with a brief as its first prompt."""
 
 import os
-import shutil
 from typing import NamedTuple
 
 from agentgauge.agents.base import Agent
@@ -11,6 +10,7 @@ from agentgauge.model.errors import UserError
 from agentgauge.sessions import brief_title
 from agentgauge.sessions.selection import SessionRef
 from agentgauge.sessions.tracker import Tracker
+from agentgauge.system import programs
 
 # Windows takes a command line of 32,767 characters.
 _LONGEST_ARGUMENT = 30_000
@@ -26,7 +26,7 @@ def available(tracker: Tracker, session: SessionRef) -> list[Agent]:
     """Lists each agent that is on PATH once, with the session's own agent first."""
     by_name = {agent.name: agent for agent in [*reversed(tracker.agents), session.agent]}
     found = [
-        one for one in reversed(by_name.values()) if one.launcher and shutil.which(one.program)
+        one for one in reversed(by_name.values()) if one.launcher and programs.find(one.program)
     ]
     return sorted(found, key=lambda agent: agent is not session.agent)
 
@@ -45,7 +45,8 @@ def successor(tracker: Tracker, session: SessionRef, name: str | None) -> Agent:
 
 
 def prepare(tracker: Tracker, session: SessionRef, agent: Agent, text: str) -> Launch:
-    program, file = shutil.which(agent.program) or agent.program, links.save_brief(session.id, text)
+    program = programs.find(agent.program) or agent.program
+    file = links.save_brief(session.id, text)
     # cmd.exe parses the arguments of a batch file, and a note at the top of the brief could pass
     # for an option, a slash command or a shell command.
     if (

@@ -31,7 +31,7 @@ EARLIER, BEFORE, OWN = "Earlier session", "Your message before", "Your own"
 POINTED = "while you worked"
 PICTURE = "with a picture that is not shown here"
 
-_RECALL_COMMAND = re.compile(r" recall (\w+:\S+) --search ")
+_RECALL_COMMAND = re.compile(r" recall ([\w-]+:\S+) --search ")
 _LABEL = re.compile(rf"(?:Turn \d+|{EARLIER}|The user|You).*:")
 _NEW_EXCHANGE = re.compile(rf"Turn \d+|{EARLIER}|{BEFORE}|{OWN}")
 

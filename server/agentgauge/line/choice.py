@@ -3,6 +3,7 @@
 import os
 
 from agentgauge.line.tmux import Pane
+from agentgauge.model import path_spellings
 from agentgauge.system import checkouts
 
 TYPE_CHECKING = False
@@ -31,5 +32,4 @@ def _places(pane: Pane | None) -> list[str]:
 
 
 def _lies_in(paths: list[str], folders: list[str]) -> bool:
-    starts = tuple(os.path.normcase(os.path.join(folder, "")) for folder in folders)
-    return any(os.path.normcase(os.path.join(path, "")).startswith(starts) for path in paths)
+    return any(path_spellings.lies_in(path, folder) for path in paths for folder in folders)

@@ -1,5 +1,6 @@
 """Parses the usual calls of `agentgauge line` without Click, and prints the line."""
 
+import errno
 import os
 import sys
 import time
@@ -73,6 +74,7 @@ def write(line: str) -> None:
         try:
             with open(sys.stdout.fileno(), "wb", closefd=False) as output:
                 output.write(line.encode("utf-8", "replace") + b"\n")
-        except BrokenPipeError:
-            # The bar has stopped waiting for this line.
-            return
+        except OSError as error:
+            # The bar has stopped waiting for this line, which Windows reports with the second code.
+            if error.errno not in (errno.EPIPE, errno.EINVAL):
+                raise

@@ -28,6 +28,8 @@ def _of_session(session: "Entry", now: float) -> dict[str, Span]:
     colours = {"percent": _COLOURS[session["level"]], "tokens": _COLOURS[session["level"]]}
     colours["state"] = "waiting" if session["state"] == "waiting" else ""
     found = {name: (text, colours.get(name) or usual) for name, text in session["texts"].items()}
+    if context := found.get("percent") or found.get("tokens"):
+        found["context"] = context
     if (expires_at := session["cacheExpiresAt"]) is not None:
         minutes_left = -int((now - expires_at) // 60)
         found["cache"] = (duration(minutes_left) if minutes_left > 0 else "cold", "")

@@ -6,10 +6,10 @@ whose fields are all unknown is left out.
 
 import re
 
-DEFAULT = "{agent} {percent} · {cost} · {limit} · cache {cache} · ◆{waiting} waiting"
+DEFAULT = "{agent} {context} · {cost} · {limit} · cache {cache} · ◆{waiting} waiting"
 FIELDS = (
     *("agent", "percent", "tokens", "state", "title", "project", "branch", "model", "id"),
-    *("cost", "cache", "limit", "limits", "budget", "waiting", "working"),
+    *("context", "cost", "cache", "limit", "limits", "budget", "waiting", "working"),
 )
 _LONGEST = 1000
 # A separator is a comma or semicolon before a space, or any symbols with a space on both sides.

@@ -40,6 +40,7 @@ class Actions:
 
     async def go_to(self, key: str) -> str | None:
         session = self._root_of(key)
+        await self._view.terminals.look_up(session)
         pid = None if session.state == "ended" else self._view.terminals.process_of(session)
         server = tmux.server_of(pid) if pid else None
         if pid is None or server is None:
@@ -101,7 +102,7 @@ class Actions:
 
     def _whereabouts(self, session: Session) -> str:
         agent = self._services.follower.agent_of(session.id)
-        found = destinations.locate(session, agent, self._view.terminals, (), in_window=False)
+        found = destinations.locate(session, self._services.follower.tracker, self._view.terminals)
         if found.kind == "resume" and found.command:
             command = shlex.join([agent.program, *found.command[1:]])
             return f"{found.message} To resume it, run this in {found.cwd}:\n{command}"

@@ -40,7 +40,9 @@ def frame(
         shown = _sessions_that_fit(snapshot.sessions, state, room)
         active = _second_lines(shown, room - len(shown)) if settings.show.activity else set()
         everywhere = snapshot.view.all_projects
-        lines = [Text(f"No sessions{'' if everywhere else ' in this project'} yet.", "dim")]
+        where = "" if everywhere else " in this project"
+        lines = [Text(f"No sessions{where} yet. Start an agent, and it appears here.", "dim")]
+        lines[0].truncate(width, overflow="ellipsis")
         if shown:
             lines = session_lines(shown, width, time.time(), everywhere, active, state.current)
         footer = _footer(snapshot, len(snapshot.sessions) - len(shown), has_scope, width)

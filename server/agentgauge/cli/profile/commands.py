@@ -136,7 +136,7 @@ def profile(
     else:
         from agentgauge.cli.profile.profile_text import print_profile
 
-        print_profile(result, _period(since, until))
+        print_profile(result, reports.period_in_words(since, until))
 
 
 def _check_sections(advice: bool, weeks: bool, outcomes: bool, has_only_rows: bool) -> None:
@@ -158,21 +158,8 @@ def _print_folded(found: "Profile") -> None:
         output.warn(f"The stacks leave out {plural(total.unpriced, 'request')} with no price.")
 
 
-def _period(since: str | None, until: str | None) -> str:
-    if until in (None, "all"):
-        return "" if since == "all" else f"since {since or '30d'}"
-    if since is None:
-        return f"in the 30 days until {until}"
-    return f"until {until}" if since == "all" else f"since {since} until {until}"
-
-
 def _no_requests(query: "ProfileQuery", since: str | None, until: str | None) -> str:
-    period = _period(since, until)
+    period = reports.period_in_words(since, until)
     if query.sessions and not period and not query.agent:
         return "No requests with token counts. `agentgauge context` estimates a session's window."
-    scope = [
-        f"of {query.agent}" if query.agent else "",
-        f"in {query.project}" if query.project else "",
-    ]
-    hint = "" if since == "all" else " Try --since all."
-    return " ".join(filter(None, ["No requests", *scope, period])) + f".{hint}"
+    return reports.no_requests(since, until, query.agent, query.project)

@@ -11,6 +11,7 @@ from agentgauge.model.session import Session
 from agentgauge.model.text import printable, short_count
 from agentgauge.profile.context import ContextPart, ContextReport
 from agentgauge.profile.labels import KIND_DESCRIPTIONS
+from agentgauge.sessions.wording import window_note
 
 _MOST_NAMES = 6
 # A name is listed if it takes at least this share of the context.
@@ -36,7 +37,10 @@ def print_parts(console: Console, session: Session, report: ContextReport, every
         return
     facts = {detail.label: printable(detail.value) for detail in session.text.details}
     due = f" · auto-compaction {facts['Auto-compaction']}" if "Auto-compaction" in facts else ""
-    console.print(f"{facts['Context']} · {session.text.percent}{due}\n")
+    console.print(f"{facts['Context']} · {session.text.percent}{due}")
+    if note := window_note(session):
+        console.print(note, style="dim", markup=False)
+    console.print()
     kinds: dict[PartKind, list[ContextPart]] = {}
     for part in report.parts:
         kinds.setdefault(part.kind, []).append(part)

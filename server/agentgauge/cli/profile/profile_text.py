@@ -46,7 +46,8 @@ def print_profile(report: ProfileReport, period: str) -> None:
     print_brief_advice(console, report)
     print_trend_summary(console, report)
     console.print(
-        f"\nThe totals are exact, and their split is an estimate. {list_price_note()}", style="dim"
+        f"\nThe totals are as logged, and their split is an estimate. {list_price_note()}",
+        style="dim",
     )
     for gap in report.gaps:
         if gap.kind in PROFILE_GAPS:

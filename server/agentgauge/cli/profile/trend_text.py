@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from pathlib import Path
 
 from rich.console import Console
 from rich.padding import Padding
@@ -100,7 +99,7 @@ def _print_changes(console: Console, changes: Sequence[PrefixChange]) -> None:
     for change in changes:
         groups.setdefault((change.project, change.agent, change.model), []).append(change)
     for (project, agent, model), group in groups.items():
-        where = printable(f"Prefix in {paths.shown(Path(project))}")
+        where = printable(f"Prefix in {paths.shown_from_log(project)}")
         console.print()
         console.print(Text.assemble((where, "bold"), printable(f" · {agent} · {model}")))
         figures = (Column(justify="right", no_wrap=True) for _ in range(2))

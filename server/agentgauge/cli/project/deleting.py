@@ -2,8 +2,6 @@
 
 import sys
 
-import click
-
 from agentgauge.cli import output
 from agentgauge.model.errors import UserError
 from agentgauge.supervisor.service import deletion
@@ -36,11 +34,7 @@ def _ask(plan: Deletion) -> None:
         output.say(f"{worker.name} is working on {short(worker.task or '')}, and will be stopped.")
     for line in _unmerged(plan.unmerged).splitlines():
         output.say(line)
-    try:
-        agreed = click.confirm(f"Delete project {plan.project.id} with that work?")
-    except click.Abort:
-        agreed = False
-    if not agreed:
+    if not output.confirm(f"Delete project {plan.project.id} with that work?"):
         raise UserError("Nothing was deleted.")
 
 

@@ -6,8 +6,6 @@ and first reconciles what the last one left.
 """
 
 import os
-import subprocess
-import sys
 from contextlib import suppress
 
 from agentgauge.model.errors import UserError
@@ -25,7 +23,7 @@ from agentgauge.supervisor.service import (
 from agentgauge.supervisor.store import lock_names
 from agentgauge.supervisor.store.database import Store
 from agentgauge.supervisor.store.records import Checkpoint, Project, Task, Worker
-from agentgauge.system import named_locks, process_guard
+from agentgauge.system import detached_process, named_locks, process_guard
 
 
 def has_work(store: Store, project_id: str, has_redis: bool = False) -> bool:
@@ -94,11 +92,4 @@ def ensure_driver(store: Store, project_id: str) -> None:
             # Redis is checked here, because nobody sees the errors of a detached driver.
             streams.connect(url).close()
         command = ["project", "run", "--project-id", project_id, "--attach"]
-        subprocess.Popen(
-            [sys.executable, "-P", "-m", "agentgauge", *command],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            cwd=os.path.expanduser("~"),
-            start_new_session=True,
-        )
+        detached_process.start("agentgauge", *command, folder=os.path.expanduser("~"))

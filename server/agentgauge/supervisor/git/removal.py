@@ -97,7 +97,8 @@ def remove_worktrees(git: Git | None, project: Project) -> None:
         # `git worktree prune` would also drop the user's worktrees that are on an unmounted disk.
         for path, _ in _checkouts(git):
             if path.parent == folder:
-                git("worktree", "remove", "--force", "--force", path)
+                # git finds a folder that has gone only by its own spelling, with forward slashes.
+                git("worktree", "remove", "--force", "--force", path.as_posix())
 
 
 def _checkouts(git: Git) -> list[tuple[Path, str | None]]:

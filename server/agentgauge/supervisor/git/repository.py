@@ -2,15 +2,18 @@
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import tempfile
+import time
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from agentgauge.model.errors import ConflictError, UserError
 from agentgauge.sessions.scope import checkout_of
+from agentgauge.system import programs, short_commands
 from agentgauge.system.plain_paths import is_checkout
 
 _SECONDS = 600
@@ -29,6 +32,13 @@ _OPTIONS = (
 _REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 _FALLBACK_IDENTITY = ("-c", "user.name=agentgauge", "-c", "user.email=agentgauge@localhost")
 _DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-relative")
+# Commands such as fetch and branch look at every worktree, and give up before they change anything
+# if one is being added or removed just then. A lock would not help, since users add worktrees too.
+_HALF_MADE_WORKTREE = re.compile(
+    r"bad object worktrees/|failed to read .*worktrees/.*/commondir"
+    r"|(Invalid path|could not create directory of) '.*\.git/worktrees"
+)
+_RETRY_PAUSES = (0.1, 0.4, 1.5)
 
 
 class GitError(ConflictError):
@@ -46,17 +56,25 @@ class Git:
         self.folder = Path(folder)
 
     def __call__(self, *arguments: str | Path, text: str = "", **variables: str) -> str:
+        for pause in _RETRY_PAUSES:
+            try:
+                return self._run(arguments, text, variables)
+            except GitError as error:
+                if not _HALF_MADE_WORKTREE.search(str(error)):
+                    raise
+            time.sleep(pause)
+        return self._run(arguments, text, variables)
+
+    def _run(self, arguments: tuple[str | Path, ...], text: str, variables: dict[str, str]) -> str:
         options = (word for option in _OPTIONS for word in ("-c", option))
         try:
-            done = subprocess.run(
-                ["git", "-C", self.folder, *options, *arguments],
-                input=text.encode(),
-                capture_output=True,
-                timeout=_SECONDS,
-                env=environment() | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"} | variables,
+            done = short_commands.run(
+                [programs.to_start("git"), "-C", str(self.folder), *options, *map(str, arguments)],
+                _SECONDS,
+                text.encode(),
+                environment=environment() | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"} | variables,
                 # Ctrl-C must not stop it halfway, with its lock files left behind.
-                start_new_session=True,
-                check=False,
+                new_session=True,
             )
         except (OSError, subprocess.TimeoutExpired) as error:
             raise GitError(f"Cannot run git: {error}") from None

@@ -4,6 +4,7 @@ Redis only carries messages, and may lose or repeat any of them. supervisor.db d
 task, and both sides repeat a message until it is answered.
 """
 
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Annotated, Any, Literal, TypeVar
@@ -49,6 +50,8 @@ class Answer(Wire, frozen=True, kw_only=True):
 
 
 def connect(url: str) -> Redis:
+    if sys.platform == "win32" and url.startswith("unix:"):
+        raise UserError("Cannot reach Redis: Windows has no Unix sockets. Use a redis:// URL.")
     try:
         redis = Redis.from_url(
             url, socket_timeout=3, socket_connect_timeout=3, retry=Retry(NoBackoff(), 1)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from typing import NamedTuple
 
 from agentgauge.agents import registry
@@ -12,6 +11,7 @@ from agentgauge.config.settings import Settings
 from agentgauge.model.errors import ConflictError, UserError
 from agentgauge.model.text import headline
 from agentgauge.supervisor.git import repository
+from agentgauge.system import programs
 
 REDIS_VARIABLE = "AGENTGAUGE_REDIS_URL"
 # Every process that a worker starts inherits this, so that it cannot act as the user by mistake.
@@ -33,7 +33,7 @@ def installed(settings: Settings) -> list[Program]:
     found: dict[str, Program] = {}
     for agent in registry.agents(settings):
         name, *options = settings.supervisor.commands.get(agent.name, [agent.program])
-        if agent.headless and (path := shutil.which(os.path.expanduser(name))):
+        if agent.headless and (path := programs.find(os.path.expanduser(name))):
             command = [os.path.abspath(path), *options]
             found.setdefault(agent.name, Program(agent, agent.headless, command))
     return list(found.values())

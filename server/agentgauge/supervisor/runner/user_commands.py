@@ -19,7 +19,11 @@ from agentgauge.system import paths, process_guard
 T = TypeVar("T")
 _KEPT_OUTPUT = 6000
 _POLL_SECONDS = 0.25
-_SHELL = ("cmd", "/c") if sys.platform == "win32" else ("/bin/sh", "-c")
+_SHELL: tuple[str, ...] = ("/bin/sh", "-c")
+if sys.platform == "win32":
+    # cmd misreads the quotes of a command that reaches it as one of a list of arguments.
+    _RUN_IN_CMD = "import subprocess, sys; sys.exit(subprocess.call(sys.argv[1], shell=True))"
+    _SHELL = (sys.executable, "-I", "-c", _RUN_IN_CMD)
 
 
 class Result(NamedTuple):

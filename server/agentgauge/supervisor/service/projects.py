@@ -110,7 +110,7 @@ def in_this_folder(store: Store) -> list[Project]:
     here = Scope([Path.cwd()])
     found = [project for project in listed(store, archived=False) if here.touches(project.folder)]
     if not found:
-        raise NotFoundError("There is no project in this folder. Name one by its id.")
+        raise NotFoundError("There is no project in this folder. Start one, or name one by its id.")
     return found
 
 
