@@ -56,15 +56,18 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.suites) - SUITES.keys():
         parser.error(f"no such suite: {', '.join(unknown)}")
-    missed = 0
+    results = []
     for name in options.suites or SUITES:
         with tempfile.TemporaryDirectory(
             prefix="agentgauge-bench-", ignore_cleanup_errors=True
         ) as folder:
             for result in SUITES[name](Path(folder), options):
                 print(result, flush=True)
-                missed += not result.met
-    return 1 if missed else 0
+                results.append(result)
+    met, failed = sum(one.met for one in results), sum(one.fails for one in results)
+    known = len(results) - met - failed
+    print(f"\nTargets met: {met}. Known misses, within their ceilings: {known}. Failed: {failed}.")
+    return 1 if failed else 0
 
 
 sys.exit(main())

@@ -11,7 +11,7 @@ import psutil
 from tests.benchmarks import homes
 from tests.benchmarks.measure import Result, environment, serving
 
-APPENDS, STARTS, IDLE_SECONDS = 25, 7, 120
+APPENDS, STARTS, IDLE_SECONDS = 25, 11, 120
 # The best case for polling: it looks at one size, and parses nothing.
 POLLER = """
 import os, sys, time
@@ -20,6 +20,15 @@ while True:
     if (size := os.stat(sys.argv[1]).st_size) != seen:
         print(seen := size, flush=True)
     time.sleep(1)
+"""
+# It only answers the client's greeting, and sends an empty gauge.
+BARE_SERVER = """
+from pygls.lsp.server import LanguageServer
+server = LanguageServer("bare", "1")
+@server.feature("initialized")
+def initialized(params):
+    server.protocol.notify("agentgauge/sessionsChanged", {"sessions": []})
+server.start_io()
 """
 
 
@@ -30,8 +39,9 @@ def run(folder, options):
         homes.copy_logs(options.home, large)
     else:
         homes.add_old_logs(large, 5000)
+    homes.add_old_chats(large, 500, workspaces=50)
     log = homes.long_log(large, 10**9)
-    yield first_gauge(empty, large)
+    yield from first_gauge(empty, large)
     with serving(large) as server:
         server.wait_for(50_000)
         yield latency(server, log, large)
@@ -39,18 +49,20 @@ def run(folder, options):
 
 
 def first_gauge(empty, large):
-    times = {empty: [], large: []}
-    for home in [empty, large] * STARTS:
+    times = {"empty": [], "large": [], "bare": []}
+    for name in [*times] * STARTS:
         started = time.perf_counter()
-        with serving(home) as server:
+        other = {"command": [sys.executable, "-c", BARE_SERVER]} if name == "bare" else {}
+        with serving(large if name == "large" else empty, **other) as server:
             snapshot = server.snapshot()
-            times[home].append(time.perf_counter() - started)
-        assert [row["context"]["tokens"] for row in snapshot["sessions"]] == [50_000] * (
-            home == large
-        )
-    small, big = median(times[empty]), median(times[large])
-    detail = f"{big * 1000:.0f} ms against {small * 1000:.0f} ms"
-    return Result("First gauge, large home against empty", big / small, "x", 1.5, detail)
+            times[name].append(time.perf_counter() - started)
+        shown = [row["context"]["tokens"] for row in snapshot["sessions"]]
+        assert shown == [50_000] * (name == "large")
+    ours = median(times["large"])
+    for name, words, target in (("empty", "an empty home", 1.5), ("bare", "bare pygls", 1.2)):
+        other = median(times[name])
+        detail = f"{ours * 1000:.0f} ms against {other * 1000:.0f} ms"
+        yield Result(f"First gauge, against {words}", ours / other, "x", target, detail)
 
 
 def latency(server, log, home):

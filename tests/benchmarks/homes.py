@@ -11,6 +11,7 @@ from tests.support.recordings import FOLDER
 
 CLAUDE = next(FOLDER.glob("claude/tools/home/.claude/projects/*/*.jsonl"))
 CODEX = next(FOLDER.glob("codex/tools-direct/home/.codex/sessions/*/*/*/*.jsonl"))
+CHAT = next(FOLDER.glob("copilot-chat/tools/home/**/chatSessions/*.jsonl"))
 
 
 def add_old_logs(home, count):
@@ -26,6 +27,18 @@ def add_old_logs(home, count):
         path.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, path)
     age(home)
+
+
+def add_old_chats(home, count, workspaces):
+    """Copilot's chats, in the storage of an editor whose extensions have folders there too."""
+    for number in range(count):
+        project = number % workspaces
+        storage = home / f".local/share/code-server/User/workspaceStorage/{project:032x}"
+        for folder in ("chatSessions", f"chatEditingSessions/{number}/contents", "vscode.git"):
+            (storage / folder).mkdir(parents=True, exist_ok=True)
+        (storage / "workspace.json").write_text(f'{{"folder": "file:///p{project}"}}')
+        shutil.copyfile(CHAT, storage / f"chatSessions/{uuid.UUID(int=number)}.jsonl")
+    age(home / ".local")
 
 
 def add_history(home, size):

@@ -3,36 +3,31 @@
 import json
 import os
 import subprocess
-import sys
 import time
 from contextlib import suppress
 
 from agentgauge.system import plain_paths
 from tests.benchmarks import homes
-from tests.benchmarks.measure import BIN, Result, cost, environment
+from tests.benchmarks.measure import BIN, Result, cost, environment, measured
 from tests.support import hook_jobs
-
-# A child starts with its parent's peak memory, so a small parent stands between us and the hook.
-MEASURING = """
-import os, sys
-_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
-print(usage.ru_maxrss * 1024 / 1e6, file=sys.stderr)
-sys.exit(os.waitstatus_to_exitcode(status))
-"""
 
 
 def call(home, stdin, close=True):
     """Returns the seconds until the hook has ended and closed its output, its MB and its output."""
-    command = [sys.executable, "-S", "-c", MEASURING, BIN / "agentgauge-hook", "claude"]
     variables = environment(home) | {"TERM_PROGRAM": "vscode", "CLAUDE_PID": str(os.getpid())}
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     started = time.perf_counter()
-    with subprocess.Popen(command, env=variables, cwd=home, bufsize=0, **pipes) as process:
+    with (
+        measured([BIN / "agentgauge-hook", "claude"]) as (command, figures),
+        subprocess.Popen(command, env=variables, cwd=home, bufsize=0, **pipes) as process,
+    ):
         with suppress(BrokenPipeError):
             process.stdin.write(stdin)
         if close:
             process.stdin.close()
-        output, megabytes = process.stdout.read(), float(process.stderr.read())
+        output = process.stdout.read()
+        process.stderr.read()
+        _, megabytes, _ = figures()
     assert process.returncode == 0
     return time.perf_counter() - started, megabytes, output
 

@@ -1,12 +1,11 @@
 """The gauge under load: a long log, a million lines, and a burst."""
 
 import json
-from statistics import median
 
 import psutil
 
 from tests.benchmarks.measure import BIN, Result, cost, serving
-from tests.benchmarks.usage import ccusage
+from tests.benchmarks.usage import ccusage, ratio
 from tests.benchmarks.waste import long_session
 from tests.support.logs import ClaudeLog, CodexLog
 
@@ -31,9 +30,7 @@ def status(home, options):
         theirs.append(cost(peer, home, json.dumps(feed).encode(), TMPDIR=str(home)))
     assert b"%" in ours[0].output
     assert b"%" in theirs[0].output
-    us, them = (median(run.seconds for run in runs) for runs in (ours, theirs))
-    detail = f"{us:.2f} s against {them:.2f} s"
-    return Result("Status on a 100 MB log, against ccusage", us / them, "x", 0.333, detail)
+    return ratio("Status on a 100 MB log, against ccusage", ours, theirs, 0.2, ceiling=0.35)
 
 
 def million(home):

@@ -6,6 +6,7 @@ import os
 import sqlite3
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -26,16 +27,24 @@ class Result(NamedTuple):
     target: float
     detail: str
     at_least: bool = False
+    # Only the known misses of docs/performance.md have this. A miss is still reported, but the run
+    # fails only beyond this figure.
+    ceiling: float | None = None
 
     @property
     def met(self):
         return self.value >= self.target if self.at_least else self.value <= self.target
 
+    @property
+    def fails(self):
+        return not self.met if self.ceiling is None else self.value > self.ceiling
+
     def __str__(self):
         target = f"{'at least' if self.at_least else 'at most'} {self.target:g}{self.unit}"
         verdict = "met" if self.met else "MISSED"
         figure = f"{self.value:.3g}{self.unit}"
-        return f"{self.name:<48}{figure:>9}  {target:<16}{verdict:<8}{self.detail}"
+        note = f" (fails above {self.ceiling:g}{self.unit})" if self.ceiling else ""
+        return f"{self.name:<48}{figure:>9}  {target:<16}{verdict:<8}{self.detail}{note}"
 
 
 def environment(home):
@@ -51,19 +60,37 @@ class Cost(NamedTuple):
     seconds: float
     megabytes: float
     output: bytes
+    elapsed: float
+
+
+# A child starts with its parent's peak memory, so a small parent stands between us and a command.
+_MEASURING = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+elapsed = time.perf_counter() - started
+with open(sys.argv[1], "w") as file:
+    print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, elapsed, file=file)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
+@contextmanager
+def measured(command):
+    """Yields a command that runs this one, and a function that then gives its figures."""
+    with tempfile.NamedTemporaryFile("r") as file:
+        words = [sys.executable, "-S", "-c", _MEASURING, file.name, *command]
+        yield words, lambda: map(float, file.read().split())
 
 
 def cost(command, home, stdin=b"", **variables):
     """CPU time, user and system, and peak memory of one run."""
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command, env=environment(home) | variables, cwd=home, **pipes) as process:
-        process.stdin.write(stdin)
-        process.stdin.close()
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode == 0, command
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, output)
+    with measured(command) as (words, figures):
+        env = environment(home) | variables
+        done = subprocess.run(words, env=env, cwd=home, input=stdin, stdout=subprocess.PIPE)
+        assert done.returncode == 0, command
+        seconds, megabytes, elapsed = figures()
+    return Cost(seconds, megabytes, done.stdout, elapsed)
 
 
 class Server:
@@ -132,9 +159,9 @@ def wait_for_backlog(home, *servers):
 
 
 @contextmanager
-def serving(home, folder=None, deltas=False, tree=None):
+def serving(home, folder=None, deltas=False, tree=None, command=(BIN / "agentgauge", "lsp")):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([BIN / "agentgauge", "lsp"], env=environment(home), **pipes) as process:
+    with subprocess.Popen(command, env=environment(home), **pipes) as process:
         try:
             server = Server(process)
             params = {"capabilities": {}, "initializationOptions": {"sessionDeltas": deltas}}

@@ -6,7 +6,7 @@ import sys
 
 from tests.benchmarks import homes
 from tests.benchmarks.measure import BIN, Result, cost
-from tests.benchmarks.usage import ccusage, made, seconds
+from tests.benchmarks.usage import ccusage, made, ratio
 
 RUNS = 3
 OURS = [BIN / "agentgauge", "profile", "--since", "all", "--json"]
@@ -59,8 +59,3 @@ def appended_turn(folder):
             log.prompt().reply(60_000 + turn)
             runs[megabytes].append(cost(OURS, home))
     return ratio("Profile of a turn after 100 MB, against 1 MB", runs[100], runs[1], 1.5)
-
-
-def ratio(name, ours, theirs, target):
-    detail = f"{seconds(ours):.2f} s against {seconds(theirs):.2f} s"
-    return Result(name, seconds(ours) / seconds(theirs), "x", target, detail)

@@ -6,10 +6,10 @@ import sys
 
 from tests.benchmarks.measure import BIN, Result, cost
 from tests.benchmarks.usage import OURS as USAGE
-from tests.benchmarks.usage import made, seconds
+from tests.benchmarks.usage import made, ratio, seconds
 from tests.benchmarks.waste import long_session
 
-RUNS = 5
+RUNS = 11
 # Its words are common in any home, which is the slow case.
 SEARCH = [BIN / "agentgauge", "search", "where did we run the tests and fix the file", "--json"]
 LOADS = """
@@ -39,8 +39,8 @@ def conversation(home):
     assert json.loads(runs[0].output)["turns"]
     bare = cost([sys.executable, "-c", LOADS], home)
     detail = f"{seconds(runs):.2f} s against {bare.seconds:.2f} s"
-    ratio = seconds(runs) / bare.seconds
-    yield Result("Conversation of a 100 MB log, against json.loads", ratio, "x", 2, detail)
+    value = seconds(runs) / bare.seconds
+    yield Result("Conversation of a 100 MB log, against json.loads", value, "x", 2, detail)
 
 
 def measured(home, folder, size):
@@ -61,6 +61,4 @@ def measured(home, folder, size):
         searches.append(cost(SEARCH, home, **store))
         reports.append(cost(USAGE, home, **store))
     assert searches[0].output == first.output
-    detail = f"{seconds(searches):.2f} s against {seconds(reports):.2f} s"
-    ratio = seconds(searches) / seconds(reports)
-    yield Result(f"Later search against later usage{size}", ratio, "x", 1.5, detail)
+    yield ratio(f"Later search against later usage{size}", searches, reports, 1.5)

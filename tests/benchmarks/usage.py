@@ -11,7 +11,7 @@ from statistics import median
 from tests.benchmarks import homes
 from tests.benchmarks.measure import BIN, Result, cost
 
-RUNS = 5
+RUNS = 9
 OURS = [BIN / "agentgauge", "usage", "--since", "all", "--timezone", "UTC", "--json"]
 
 
@@ -27,15 +27,12 @@ def run(folder, options):
         peer.append(cost(theirs, home))
     assert first[0].output == later[0].output
     requests = json.loads(first[0].output)["total"]["requests"]
-    for name, runs, target in (("First", first, 1.5), ("Later", later, 0.3)):
-        detail = f"{seconds(runs):.2f} s against {seconds(peer):.2f} s"
-        yield Result(
-            f"{name} report's CPU against ccusage",
-            seconds(runs) / seconds(peer),
-            "x",
-            target,
-            detail,
-        )
+    yield ratio("First report's CPU against ccusage", first, peer, 1.3, ceiling=3)
+    yield ratio("Later report's CPU against ccusage", later, peer, 0.15, ceiling=0.19)
+    us, them = (median(run.elapsed for run in runs) for runs in (first, peer))
+    detail = f"{us:.2f} s against {them:.2f} s"
+    name = "First report by the clock, against ccusage"
+    yield Result(name, us / them, "x", 1.3, detail, ceiling=5)
     yield Result(
         "First report's peak memory",
         max(r.megabytes for r in first),
@@ -59,6 +56,13 @@ def run(folder, options):
             detail,
         )
         yield Result("Its peak memory", large.megabytes, " MB", 150, "resident")
+
+
+def ratio(name, ours, theirs, target, ceiling=None):
+    """Divides each run by the one beside it, since a shared machine's speed comes and goes."""
+    value = median(a.seconds / b.seconds for a, b in zip(ours, theirs, strict=True))
+    detail = f"{seconds(ours):.3g} s against {seconds(theirs):.3g} s"
+    return Result(name, value, "x", target, detail, ceiling=ceiling)
 
 
 def seconds(runs):

@@ -6,7 +6,7 @@ import sys
 
 from tests.benchmarks import homes
 from tests.benchmarks.measure import BIN, Result, cost
-from tests.benchmarks.profile import ratio
+from tests.benchmarks.usage import ratio
 from tests.support.logs import ClaudeLog
 
 RUNS = 3
