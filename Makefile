@@ -8,10 +8,10 @@ QUICK_TESTS := tests/agents tests/config tests/conversation tests/live tests/mod
 # The real tests spend half their time waiting, and each job has a network of its own.
 REAL_JOBS ?= 2
 
-.PHONY: install build quick test lint test-real drift bench fuzz format clean
+.PHONY: install build quick test lint test-real test-windows drift bench fuzz format clean
 
-install: build
-	$(PYTHON) scripts/install.py dist
+install:
+	$(PYTHON) scripts/install.py
 
 build: $(PYTHON_READY) $(NODE_READY)
 	rm -f dist/*.whl
@@ -42,7 +42,17 @@ lint: $(PYTHON_READY) $(NODE_READY)
 test-real: build
 	tests/real/install-programs.sh
 	.tools/actionlint/bin/actionlint
+	$(BIN)/pytest --quiet tests/wheels
 	$(BIN)/pytest -v -n $(REAL_JOBS) --dist worksteal tests/real
+
+# A test under Wine often waits for Wine's server, so there is one more job than cores.
+WINDOWS_JOBS ?= $(shell expr $$(nproc) + 1)
+# Now and then Wine hangs or fails a process, so a test that fails runs once more and is listed.
+WINDOWS_OPTIONS := -n $(WINDOWS_JOBS) --dist worksteal --timeout 300 --reruns 1 -rfER
+# WINDOWS names the tests, such as WINDOWS=tests/hook.
+test-windows: $(PYTHON_READY)
+	tests/windows/install-programs.sh
+	tests/windows/run python -m pytest $(WINDOWS_OPTIONS) $(WINDOWS)
 
 # DRIFT passes options to pytest, such as DRIFT="-k codex".
 drift: $(PYTHON_READY)
@@ -60,6 +70,7 @@ fuzz: $(PYTHON_READY)
 
 format: $(PYTHON_READY) $(NODE_READY)
 	$(BIN)/python -m tests.support.schemas
+	$(BIN)/python -m tests.support.pet_sheet
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 	$(NPM) run --silent format

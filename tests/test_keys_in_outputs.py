@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -17,8 +16,6 @@ from tests.support.editor import open_editor
 from tests.support.logs import ClaudeLog, CodexLog
 from tests.support.mcp_client import connected
 from tests.support.serving import heard, serving
-
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="`serve` is stopped with a signal")
 
 
 def key(place):

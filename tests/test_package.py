@@ -17,6 +17,7 @@ from agentgauge.cli.app import app
 from tests.support import schemas
 from tests.support.logs import ClaudeLog
 from tests.support.product import run
+from tests.support.systems import sampled_under_wine
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -30,11 +31,19 @@ def commands(group=app, words=()):
             yield from commands(command, (*words, name))
 
 
+def test_the_help_starts_with_three_commands_and_cuts_no_summary_short():
+    text = run("--help").stdout
+    listed = re.findall(r"(?m)^  ([a-z]+)  ", text)
+    assert (listed[:3], sorted(listed)) == (["monitor", "usage", "profile"], sorted(app.commands))
+    assert "..." not in text.partition("Start here:")[2]
+
+
 def test_the_server_and_the_extension_have_one_version():
     assert run("--version", fork=False).stdout.split()[-1] == __version__ == MANIFEST["version"]
 
 
 @pytest.mark.parametrize("words", [words for words, _ in commands()], ids=" ".join)
+@sampled_under_wine
 def test_each_command_has_help_and_each_option_is_in_the_manual(words):
     options = set(re.findall(r"(?m)^  (?:-\w, )?(--[\w-]+)", run(*words, "--help").stdout))
     manual = "".join(page.read_text("utf-8") for page in PAGES)
@@ -90,7 +99,9 @@ def test_the_gauge_imports_nothing_of_the_supervisor(home, words):
     profiled = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
     imported = run(*words, env=profiled, input="").stderr
     assert "agentgauge.agents" in imported
-    assert not re.search(r"agentgauge\.(supervisor|mcp|web)|fastapi|redis", imported)
+    assert not re.search(
+        r"agentgauge\.(supervisor|mcp|metrics|web)|fastapi|prometheus|redis", imported
+    )
     assert not (home / ".agentgauge/supervisor.db").exists()
 
 
@@ -103,4 +114,27 @@ def test_a_later_report_imports_nothing_slow_that_it_does_not_use(command):
     loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert "agentgauge.history.totals" in loaded
     slow = {"asyncio", "genai_prices", "psutil", "rich", "agentgauge.agents.claude.conversation"}
+    unused = ("claude.gauge", "codex.spend", "gemini.log", "opencode.database", "pi.settings")
+    slow |= {"agentgauge.cli.setup", *(f"agentgauge.agents.{name}" for name in unused)}
+    slow |= {"filelock"} if command == "usage" else set()
     assert loaded & slow == set()
+
+
+@pytest.mark.parametrize(
+    ("words", "unwanted"),
+    [
+        (["usage", "--json"], {"logging", "psutil", "rich"}),
+        (["status", "--all"], {"logging", "psutil"}),
+        (["lsp"], {"click", "psutil", "watchdog", "rich"}),
+    ],
+)
+def test_a_quick_start_leaves_slow_imports_out(words, unwanted):
+    ClaudeLog().prompt().reply(1000)
+    run("usage")
+    script = (
+        "import atexit, sys; from agentgauge.cli.main import main;"
+        "atexit.register(lambda: print(*sys.modules, file=sys.stderr)); main()"
+    )
+    done = subprocess.run([sys.executable, "-c", script, *words], input=b"", capture_output=True)
+    loaded = set(done.stderr.decode().split())
+    assert (done.returncode, "msgspec" in loaded, loaded & unwanted) == (0, True, set())

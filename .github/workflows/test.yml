@@ -9,7 +9,6 @@ permissions:
   contents: read
 
 jobs:
-  # The tests stand in for agents with POSIX locks, signals and terminals.
   unit:
     strategy:
       fail-fast: false
@@ -27,6 +26,7 @@ jobs:
           node-version: 20
       - run: make test
 
+  # These are the tests that `make test-windows` runs under Wine.
   windows:
     runs-on: windows-latest
     defaults:
@@ -37,8 +37,11 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: pip install ".[all,dev]"
-      - run: pytest tests/test_systems.py tests/test_package.py tests/waste/test_rules.py
+      - run: python -m venv .venv
+      - run: .venv/Scripts/python -m pip install --editable ".[all,test]"
+      - run: .venv/Scripts/python -m pytest -n auto --dist worksteal
+        env:
+          PYTHONUTF8: "1"
 
   real:
     runs-on: ubuntu-latest

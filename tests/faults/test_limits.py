@@ -1,7 +1,6 @@
 """Each stated limit, under a cap on memory and on CPU time."""
 
 import json
-import resource
 import sys
 
 import pytest
@@ -14,6 +13,8 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux caps
 
 
 def capped():
+    import resource
+
     resource.setrlimit(resource.RLIMIT_DATA, (256 * 2**20,) * 2)
     resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import resource
 import subprocess
 import time
 from contextlib import AsyncExitStack
@@ -11,17 +10,21 @@ import pytest
 
 from agentgauge.live.follower import Follower
 from agentgauge.system import signal_files
-from tests.support import product
+from tests.support import forked, product
 from tests.support.editor import open_editor
 from tests.support.history import total
 from tests.support.logs import ClaudeLog, CodexLog
 from tests.support.product import run
+from tests.support.systems import not_on_windows
 
 
 def no_room():
+    import resource
+
     resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
 
 
+@not_on_windows("Windows cannot limit the size of a process's files")
 def test_a_full_disk_is_named_and_costs_nothing(home):
     log = ClaudeLog().prompt().reply(20_000)
     (settings := home / ".claude/settings.json").write_text("{}")
@@ -64,7 +67,9 @@ async def test_five_windows_twenty_sessions_and_two_hundred_hooks(home, monkeypa
         editors = [await stack.enter_async_context(open_editor()) for _ in range(5)]
         # Each waits for its payload, so that all go on at once.
         hooks = [
-            subprocess.Popen(["agentgauge-hook", "codex"], stdin=subprocess.PIPE)
+            subprocess.Popen(
+                **forked.as_one_process(["agentgauge-hook", "codex"]), stdin=subprocess.PIPE
+            )
             for _ in range(200)
         ]
         for number, hook in enumerate(hooks):

@@ -1,7 +1,6 @@
 """The disk fills up under a running supervisor."""
 
 import os
-import resource
 import subprocess
 import sys
 
@@ -24,8 +23,13 @@ from tests.support.supervised import (
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It limits a running process")
 
 
-def set_room(process, size):
-    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+def set_room(process, size=None):
+    import resource
+
+    unlimited = resource.RLIM_INFINITY
+    resource.prlimit(
+        process.pid, resource.RLIMIT_FSIZE, (unlimited if size is None else size, unlimited)
+    )
 
 
 @pytest.mark.parametrize("during", ["work", "tests"])
@@ -47,7 +51,7 @@ def test_nothing_is_lost_and_the_project_goes_on(shop, home, store, spawn, durin
     until(lambda: not running_in(home / ".agentgauge/worktrees"))
     assert driver.poll() is None
 
-    set_room(driver, resource.RLIM_INFINITY)
+    set_room(driver)
     said, errors = driver.communicate()
     assert (driver.returncode, errors) == (0, "")
     assert "The disk has room again." in said

@@ -2,36 +2,9 @@
 # Installs what is missing of the programs that tests/real drives, on a Debian-like Linux.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
+source tests/support/installing.sh
 
 TOOLS=$PWD/.tools
-
-fail() {
-  echo "$1" >&2
-  exit 1
-}
-
-install_system_packages() {
-  local missing=() sudo=() package
-  for package in chromium tmux iproute2 fonts-dejavu-core fonts-liberation bubblewrap socat \
-    xvfb dbus dunst libnotify-bin curl jq; do
-    [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
-      missing+=("$package")
-  done
-  ((${#missing[@]})) || return 0
-  ((EUID == 0)) || sudo=(sudo)
-  "${sudo[@]}" apt-get update --quiet
-  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install --quiet --yes --no-install-recommends "${missing[@]}"
-}
-
-install_from_conda() {
-  compgen -G "$TOOLS/$1/conda-meta/$1-$2-*.json" >/dev/null && return
-  command -v micromamba >/dev/null ||
-    fail "Install micromamba, which these tests use to get $1, and run this again."
-  rm -rf "${TOOLS:?}/$1"
-  micromamba create --yes --quiet --prefix "$TOOLS/$1" \
-    --override-channels --channel conda-forge "$1=$2"
-}
 
 install_from_npm() {
   local folder=$TOOLS/$1 package
@@ -86,11 +59,14 @@ runs() {
   return "$status"
 }
 
-install_system_packages
+install_system_packages chromium tmux iproute2 fonts-dejavu-core fonts-liberation bubblewrap socat \
+  xvfb xdotool dbus dunst libnotify-bin curl jq systemd zsh
 install_from_conda code-server 4.114.0
 install_from_conda nvim 0.12.2
 install_from_conda actionlint 1.7.12
 install_from_conda redis-server 8.8.0
+install_from_conda prometheus 2.34.0
+install_from_conda powershell 7.6.6
 download_wheels
 install_from_npm agents @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 finish_agents
@@ -98,6 +74,13 @@ install_older_claude
 # Its two major versions have the same command, so each gets a folder.
 install_from_npm opencode-1 opencode-ai@1.19.5
 install_from_npm opencode-2 @opencode/cli@2.2.5
+install_from_npm copilot @github/copilot@1.0.102
+# This release keeps its usage only in a database.
+install_from_npm copilot-1.0.80 @github/copilot@1.0.80
 # Both need Node 22, which code-server brings.
 PATH=$TOOLS/code-server/bin:$PATH install_from_npm gemini-qwen \
   @google/gemini-cli@0.72.0 @qwen-code/qwen-code@0.24.4
+# Kilo's launcher has no release of this number, so the program comes from its own package.
+install_from_npm kilo @kilocode/cli-linux-x64@7.7.9
+PATH=$TOOLS/code-server/bin:$PATH install_from_npm pi @earendil-works/pi-coding-agent@1.10.0
+PATH=$TOOLS/code-server/bin:$PATH install_from_npm cline cline@3.0.76

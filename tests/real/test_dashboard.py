@@ -84,6 +84,7 @@ def test_it_follows_a_session_in_place_and_installs_hooks(editor, claude, projec
 
     page.get_by_role("button", name="Agents").click()
     switch = page.get_by_role("switch", name="Claude hooks in ~/.claude")
+    expect(switch).to_be_visible()
     with editor.server_paused():
         switch.dblclick()
         expect(switch).to_have_attribute("aria-busy", "true")

@@ -1,15 +1,20 @@
 """Each way to install, outside the checkout, into an empty home with no Node."""
 
 import json
+import shlex
 import shutil
+import sqlite3
 import sys
 import zipfile
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.real.harness import programs
+from tests.real.harness.sessions_view import SessionsView
+from tests.real.harness.waiting import wait_for
 from tests.support.logs import ClaudeLog
 
 WHEELS = programs.ROOT / ".tools/wheels"
@@ -47,6 +52,35 @@ def url(bare):
     return f"git+{folder.as_uri()}"
 
 
+@pytest.fixture
+def index(bare):
+    """An empty folder of wheels. As for an Intel Mac, the newest cryptography is only a source."""
+    folder = bare.folder / "index"
+    folder.mkdir()
+    (folder / "cryptography-999.0.tar.gz").write_text("Building this would fail.")
+    bare.env |= {"PIP_FIND_LINKS": str(folder), "UV_FIND_LINKS": str(folder)}
+    return folder
+
+
+def publish(index, but="nothing"):
+    for wheel in WHEELS.glob("*.whl"):
+        if not wheel.name.startswith(but) and not (index / wheel.name).exists():
+            (index / wheel.name).symlink_to(wheel)
+
+
+@contextmanager
+def another_installer_running(machine):
+    folder = machine.home / ".local/share/agentgauge"
+    folder.mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(folder / "install.lock")) as lock:
+        lock.execute("BEGIN EXCLUSIVE")
+        yield
+
+
+def has_extras(machine):
+    return any(machine.home.glob(".local/share/agentgauge/venv/lib/*/*/mcp-*.dist-info"))
+
+
 def works(machine, program):
     """Each of these needs one of the kinds of data file in the wheel."""
     project = machine.project("check")
@@ -81,11 +115,50 @@ def test_a_git_url_with_a_tool_installer(bare, url, installer):
     assert str(bare.hook) in (bare.home / ".claude/settings.json").read_text()
 
 
-def test_what_make_install_runs_ends_with_the_gauge(bare):
+def test_what_make_install_runs_ends_with_the_gauge_even_without_the_extras(bare, index):
     ClaudeLog().prompt().reply(84_000)
     bare.add_program(INSTALLERS / "uv")
-    said = bare.run("python3", programs.ROOT / "scripts/install.py", programs.ROOT / "dist")
+    command = ["python3", programs.ROOT / "scripts/install.py", programs.ROOT / "dist"]
+    publish(index, but="cryptography")
+    said = bare.run(*command)
     assert ("Install from VSIX" in said, "~42%" in said.splitlines()[-1]) == (True, True)
+    assert not has_extras(bare)
+
+    publish(index)
+    editor = bare.bin / "code-server"
+    editor.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, programs.code_server()))} "$@"\n')
+    editor.chmod(0o755)
+    assert "Installed the extension in code-server" in bare.run(*command)
+    assert "agentgauge.agentgauge" in bare.run(editor, "--list-extensions")
+    assert has_extras(bare)
+
+
+def test_set_up_starts_the_gauge_before_the_extras_and_retries_each(editor, bare, index, project):
+    ClaudeLog(project=project).prompt().reply(84_000)
+    editor.open(project)
+    view = SessionsView(editor.page)
+    view.icon.click()
+    with another_installer_running(bare):
+        editor.answer("needs its server", "Set Up")
+        expect(editor.gauge.item).to_have_text("agentgauge: setting up")
+        expect(view.welcome).to_have_text("Setting up agentgauge's server…")
+        editor.screenshot("under-way")
+    expect(editor.gauge.item).to_have_text("agentgauge")
+    editor.screenshot("no-core")
+
+    publish(index, but="cryptography")
+    editor.answer("Could not install agentgauge's packages", "Try Again")
+    editor.gauge.expect("Claude", "~42%")
+    server = editor.language_server()
+    with editor.notification_list("Everything else works without them"):
+        editor.screenshot("no-extras")
+
+    publish(index)
+    with another_installer_running(bare):
+        editor.answer("the commands mcp, serve and worker", "Try Again")
+        editor.expect_under_way("Adding agentgauge's extras")
+    wait_for(lambda: has_extras(bare), "The extras were not added.")
+    assert server.is_running()
 
 
 def test_the_extension_alone_sets_up_its_server_and_updates_an_old_one(editor, bare, project):
@@ -93,8 +166,10 @@ def test_the_extension_alone_sets_up_its_server_and_updates_an_old_one(editor, b
     editor.open(project)
     editor.answer("needs its server", "Set Up")
     editor.gauge.expect("Claude", "~42%")
+    wait_for(lambda: has_extras(bare), "The extras were not added.")
     bare.agentgauge("install")
     assert bare.hook.resolve().is_relative_to(bare.home / ".local/share/agentgauge")
+    assert "import re" not in bare.hook.read_text()
 
     (source,) = bare.home.glob(".local/share/agentgauge/venv/lib/*/*/agentgauge/__init__.py")
     source.write_text('__version__ = "0.0.9"\n')

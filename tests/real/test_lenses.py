@@ -11,7 +11,7 @@ from tests.real.harness.anthropic_api import text
 from tests.real.harness.billing import Billing, count
 from tests.real.harness.profiled_work import ClaudeWork, CodexWork
 from tests.real.harness.responses_api import say
-from tests.real.harness.waiting import TIMEOUT
+from tests.real.harness.waiting import TIMEOUT, wait_for
 from tests.real.test_profile import prose
 from tests.support.billed import BilledSession
 
@@ -37,6 +37,11 @@ assert(vim.wait(TIMEOUT, function() return vim.fn.expand("%:t") == "profile.txt"
 """
 
 
+def title_of(lens):
+    """A lens is empty for a moment while the editor replaces it."""
+    return wait_for(lens.inner_text, "The lens has no text")
+
+
 def tokens_in(title):
     return float(re.match(r"~([\d.]+)k", title.strip())[1]) * 1000
 
@@ -60,16 +65,16 @@ def test_the_lens_has_the_counted_size(machine, project, claude, codex, editor, 
     for name in ("CLAUDE.md", "AGENTS.md"):
         page.locator(".explorer-folders-view").get_by_text(name).dblclick()
         expect(editor.tab(name)).to_contain_class("active")
-        record_property(name, [whole := tokens_in(first.inner_text()), count(TEXT)])
+        record_property(name, [whole := tokens_in(title_of(first)), count(TEXT)])
         assert whole == pytest.approx(count(TEXT), rel=0.15)
-        title = first.inner_text()
+        title = title_of(first)
         page.keyboard.press("Control+End")
         for _ in range(DELETED.count("\n")):
             page.keyboard.press("Shift+ArrowUp")
         page.keyboard.press("Delete")
         page.keyboard.press("Control+Home")
         expect(first).not_to_have_text(title)
-        record_property(name, [left := tokens_in(first.inner_text()), count(KEPT)])
+        record_property(name, [left := tokens_in(title_of(first)), count(KEPT)])
         assert left == pytest.approx(count(KEPT), rel=0.15)
     first.click()
     expect(editor.dashboard.locator(".frame.zoomed > button")).to_contain_text("AGENTS.md")

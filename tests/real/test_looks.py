@@ -1,6 +1,7 @@
 """What is drawn: text from logs stays text, and both themes get their screenshots."""
 
 import re
+from itertools import accumulate
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -57,10 +58,18 @@ def test_several_sessions_in_both_themes(editor, claude, codex, project, tmux):
     searching.turn("Speed up product search", 20_000)
     searching.turn("Profile the query", 296_000)
     searching.begin_turn("Add the index", 300_000)
-    codex.start(tmux()).turn("Write the release notes", 61_500)
+    codex.config.write_text(f"model_context_window = 100000\n{codex.config.read_text()}")
+    codex.start(tmux()).turn("Write the release notes", 21_000)
+    # The sizes that the mock reports grow with the files, so that the log explains them.
+    files = {"cart.py": 9400, "test_cart.py": 8800, "prices.py": 7900, "tax.py": 6700}
+    for name, size in files.items():
+        (project / name).write_text("total += item.price * item.count\n" * (size // 9))
+    sizes = list(accumulate(files.values(), initial=14_000))
+    codex.script_work("Fix the cart total", *(f"cat {name}" for name in files), tokens=sizes)
     latest = codex.start(tmux())
-    latest.turn("Fix the cart total", 206_000)
-    latest.begin_turn("Add a test for it", 210_000)
+    latest.send("Fix the cart total")
+    latest.terminal.wait_for("Done.")
+    latest.begin_turn("Add a test for it", 50_000)
     editor.open(project)
     editor.decline_hooks()
     # Claude Code reports limits only to subscribers, so its status line's signals are made here.
@@ -87,6 +96,7 @@ def test_several_sessions_in_both_themes(editor, claude, codex, project, tmux):
         expect(tooltip).to_contain_text(re.compile("Migrate.*Speed up.*release notes"))
         expect(tooltip).to_contain_text(re.compile(r"needs permission\s*touch migrated"))
         expect(tooltip).to_contain_text(re.compile(r"Claude 5h\s*80% \+22%/h\s*out at"))
+        expect(tooltip).to_contain_text(re.compile(r"Largest parts.* cart\.py"))
         editor.screenshot(f"tooltip-{theme}", tooltip, gauge.item)
         picker.open()
         expect(picker.rows.first).to_contain_text("needs permission")

@@ -115,7 +115,7 @@ def test_hooks_are_offered_once_and_have_their_commands(editor, claude, codex, p
     editor.screenshot("installed", result, editor.gauge.item)
     editor.run_command("agentgauge: Run Doctor")
     report = editor.page.locator(".output-view")
-    expect(report).to_contain_text("The hook ran and its signal arrived")
+    expect(report).to_contain_text("The hook ran in sh and its signal arrived")
     expect(report).to_contain_text("Codex does not trust the hooks")
     editor.screenshot("doctor")
 

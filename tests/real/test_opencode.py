@@ -98,3 +98,24 @@ def test_compaction_starts_at_our_point(major, point, machine, project, api):
     assert not compacts_at(point - 500)
     assert [row["context"]["compactAt"] for row in machine.sessions()] == [point]
     assert compacts_at(point)
+
+
+def test_version_1_waits_for_the_last_hooks_when_the_plugin_acts_as_on_windows(
+    machine, project, api
+):
+    machine.add_program(programs.agent("opencode", "opencode-1"))
+    machine.run(machine.server, "install", "opencode")
+    plugin = machine.home / ".config/opencode/plugins/agentgauge.js"
+    text = plugin.read_text().replace("process.platform", '"win32"')
+    plugin.write_text(text.replace("LONGEST_WAIT_MS = 3000", "LONGEST_WAIT_MS = 60000"))
+    machine.hook.unlink()
+    machine.hook.write_text(
+        "#!/bin/sh\necho >> ~/started; sleep 1; cat >> ~/got; echo >> ~/ended\n"
+    )
+    machine.hook.chmod(0o755)
+    api.steps += [Step(1000, 0, 9, text="Done.")] * 2
+    machine.run("opencode", "run", "Go", cwd=project)
+    started, ended, got = (
+        (machine.home / name).read_text() for name in ("started", "ended", "got")
+    )
+    assert (ended, '"Stop"' in got) == (started, True)

@@ -12,7 +12,9 @@ from tests.real.harness import isolation
 from tests.real.harness.waiting import wait_for
 from tests.support.supervised import ADD_A_LINE, files
 
-# A first request this large makes Claude Code raise its limit to the whole window.
+# Claude Code raises its limit to twice the first request. After a smaller one it would compact by
+# itself at the critical size, and might do so before the supervisor has looked.
+FIRST_REQUEST = {"claude": 500_000, "codex": 20_000}
 CRITICAL = {"claude": 940_000, "codex": 420_000}
 TASKS = [
     {"subject": "Add the cart", "priority": 1},
@@ -43,7 +45,9 @@ def test_three_tasks_with_a_rejection_and_a_handover(
     agent.script_work("cart has a bug", "echo 10 > cart")
     agent.script_work("[handoff from", "mv half tax")
     agent.script_work("Task t1:", f"echo bug > cart; touch {outside}/worker")
-    agent.script_work("Task t2:", "echo 2 > half", tokens=CRITICAL[agent.program], answer=None)
+    # A full session is stopped at once, so the file is written before it fills up.
+    sizes = [FIRST_REQUEST[agent.program], *[CRITICAL[agent.program]] * 2]
+    agent.script_work("Task t2:", "echo 2 > half", "true", tokens=sizes, answer=None)
     agent.script_work("Task t3:", "cat cart tax > total")
     test = f"touch {outside}/tests; ! grep -s bug cart || {{ echo cart has a' 'bug; exit 1; }}"
     words = ["project", "run", "-D", "A shop", "--tasks", json.dumps(TASKS), "--review", "auto"]

@@ -1,6 +1,7 @@
 """Sessions that really edit files in a repository, and log it as the agents do."""
 
 import itertools
+import shutil
 import subprocess
 import time
 
@@ -9,6 +10,7 @@ from agentgauge.edits.tracker import EditTracker
 from agentgauge.sessions import lookup
 from agentgauge.sessions.tracker import Tracker
 from tests.support.logs import ClaudeLog
+from tests.support.systems import WINDOWS
 
 CART = "price = 1\ntax = 2\ntotal = price\n"
 _keys = (f"call-{number}" for number in itertools.count())
@@ -17,8 +19,8 @@ _keys = (f"call-{number}" for number in itertools.count())
 def git(folder, *arguments):
     author = ["-c", "user.name=Dev", "-c", "user.email=dev@example.com"]
     done = subprocess.run(["git", *author, *arguments], cwd=folder, capture_output=True, check=True)
-    # A log's times are rounded to milliseconds.
-    time.sleep(0.002)
+    # A log's times are rounded to milliseconds, and Windows' clock is coarser still.
+    time.sleep(0.03 if WINDOWS else 0.002)
     return done.stdout.decode()
 
 
@@ -30,10 +32,26 @@ def commit(folder, *names):
 def repository(folder, **files):
     (folder / "src").mkdir(parents=True)
     for name, text in {"cart": CART, **files}.items():
-        (folder / f"src/{name}.py").write_text(text)
+        (folder / f"src/{name}.py").write_bytes(text.encode())
     git(folder, "init", "--initial-branch=main")
     commit(folder)
     return folder.resolve()
+
+
+def remove_repository(folder):
+    """git makes its objects read-only, and Windows does not delete such a file."""
+    for path in (folder / ".git").rglob("*"):
+        path.chmod(0o700)
+    shutil.rmtree(folder / ".git")
+
+
+def tracing_program(folder):
+    """Returns a program for git's settings, and the file that it makes when it is run."""
+    program, trace = folder / ("program.cmd" if WINDOWS else "program"), folder / "ran"
+    program.write_text('@echo ran> "%~dp0ran"\n' if WINDOWS else f"#!/bin/sh\ntouch {trace}\ncat\n")
+    program.chmod(0o755)
+    # git would need a shell for a path with a backslash.
+    return program.as_posix(), trace
 
 
 def edit(log, file, old, new, spelled=None):
@@ -52,14 +70,19 @@ def edit(log, file, old, new, spelled=None):
 def write(log, file, text):
     log.call(1000, "Write", key := next(_keys), file_path=str(file), content=text)
     file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(text)
+    file.write_bytes(text.encode())
     return _finish(log, key)
 
 
-def run(log, command):
+def run(log, command, leaves, **outcome):
+    """Logs a command for bash. `leaves` gives each file's text after it, or None if it is gone."""
     log.call(1000, "Bash", key := next(_keys), command=command)
-    done = subprocess.run(command, shell=True, cwd=log.project, check=False)
-    return _finish(log, key, **({"failed": True} if done.returncode else {}))
+    for file, text in leaves.items():
+        if text is None:
+            file.unlink()
+        else:
+            file.write_bytes(text.encode())
+    return _finish(log, key, **outcome)
 
 
 def _finish(log, key, **outcome):

@@ -11,16 +11,21 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 from contextlib import chdir
 from functools import cache
 from multiprocessing.connection import Connection
 from pathlib import Path
 from unittest import mock
 
+from tests.support.systems import BASE_PYTHON, WINDOWS
+
 _ROOT = Path(__file__).parents[2]
 _PRELOADED = "tests.support.preloaded"
+_MODULES = {"agentgauge": "agentgauge.cli.main", "agentgauge-hook": "agentgauge.hook.main"}
+_starting = threading.Lock()
 
-# Windows cannot fork, and macOS cannot do so safely. There each command starts the executable.
+# Windows cannot fork, and macOS cannot do so safely. There each command is a new process.
 enabled = sys.platform == "linux"
 
 
@@ -43,7 +48,20 @@ def start(command, stdin, stdout, stderr, cwd=None):
     """Starts `agentgauge`, `agentgauge-hook` or `python -c CODE` with these open files."""
     if can_fork():
         return Fork(command, (stdin, stdout, stderr), cwd)
-    return subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=stderr, cwd=cwd)
+    streams = {"stdin": stdin, "stdout": stdout, "stderr": stderr}
+    return subprocess.Popen(**as_one_process(command), **streams, cwd=cwd)
+
+
+def as_one_process(command):
+    """Gives the options that start a command as one process, where Windows would start three."""
+    if not WINDOWS:
+        return {"args": command}
+    program, *arguments = command
+    if module := _MODULES.get(program):
+        code = f"import sys; del sys.argv[0]; from {module} import main; main()"
+        arguments = ["-P", "-c", code, *command]
+    environment = os.environ | {"__PYVENV_LAUNCHER__": sys.executable}
+    return {"args": [BASE_PYTHON, *arguments], "env": environment}
 
 
 class Fork:
@@ -52,8 +70,12 @@ class Fork:
     def __init__(self, command, files, cwd):
         # A connection is the library's way to hand an open file to another process.
         streams = [Connection(os.dup(file.fileno())) for file in files]
-        words, folder = [os.fspath(word) for word in command], os.path.abspath(cwd or ".")
-        process = _context().Process(target=_main, args=(words, streams, dict(os.environ), folder))
+        words = [os.fspath(word) for word in command]
+        # Starting the first fork changes the environment and the folder for a moment.
+        with _starting:
+            folder, environment = os.path.abspath(cwd or "."), dict(os.environ)
+            context = _context()
+        process = context.Process(target=_main, args=(words, streams, environment, folder))
         process.start()
         for stream in streams:
             stream.close()

@@ -11,7 +11,8 @@ def running(home=None):
     """Lists the jobs of one scratch home."""
     found = []
     for process in psutil.process_iter():
-        with suppress(psutil.Error):
+        # Under Wine, a process that is starting or ending gives an OSError.
+        with suppress(psutil.Error, OSError):
             is_job = "agentgauge.hook.jobs" in process.cmdline()
             if is_job and process.environ().get("HOME") == str(home or os.environ["HOME"]):
                 found.append(process)

@@ -9,10 +9,15 @@ from pathlib import Path
 import msgspec
 
 from agentgauge.agents.registry import KINDS
+from agentgauge.history.machines.records import End, Header, Record
 from agentgauge.line.documents import Caller, Publication
 from agentgauge.live.alert_report import AlertReport
 from agentgauge.live.command_runs import Failure
 from agentgauge.model.tree import TreeDelta
+from agentgauge.pet.energy import PetState
+from agentgauge.pet.report import PetReport
+from agentgauge.pet.view_message import PetView
+from agentgauge.pet.window.place import PetPlace
 from agentgauge.profile.context import ContextReport
 from agentgauge.profile.report import ProfileReport
 from agentgauge.search.hits import SearchReport
@@ -30,10 +35,16 @@ SHAPES = {
     "line-caller": Caller,
     "alert-report": AlertReport,
     "alert-command-failure": Failure,
+    "history-export-header": Header,
+    "history-export-record": Record | End,
     "context": ContextReport,
     "profile": ProfileReport,
     "search": SearchReport,
     "search-rows": SearchRows,
+    "pet": PetReport,
+    "pet-state": PetState,
+    "pet-view": PetView,
+    "pet-window": PetPlace,
     "tasks": list[task_list.Draft],
     "projects": status.Listing,
     "project": status.Status,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import ssl
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -12,6 +13,10 @@ import httpx
 from websockets.sync.client import connect
 
 from tests.support import forked
+from tests.support.systems import WINDOWS
+
+# Under Wine, OpenSSL fails to start once a test has emptied the environment. No test uses TLS.
+_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 class Server(httpx.Client):
@@ -21,7 +26,9 @@ class Server(httpx.Client):
         url = httpx.URL(self.link)
         self.port, self.token = url.port, url.params["token"]
         headers = {"Authorization": f"Bearer {self.token}"}
-        super().__init__(base_url=f"http://127.0.0.1:{self.port}", headers=headers, timeout=90)
+        super().__init__(
+            base_url=f"http://127.0.0.1:{self.port}", headers=headers, timeout=90, verify=_TLS
+        )
 
     def ask(self, method, path, body=None, status=None):
         response = self.request(method, path, json=body)
@@ -60,7 +67,8 @@ def serving(*arguments, port=0, **options):
         errors.seek(0)
         said = errors.read()
         assert "Traceback" not in said, said
-        assert process.returncode in (0, -9), said
+        # Windows can only kill a process, which then ends with code 1.
+        assert process.returncode in ((1,) if WINDOWS else (0, -9)), said
 
 
 def free_port():

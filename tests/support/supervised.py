@@ -13,12 +13,14 @@ from agentgauge.supervisor.service.task_list import convert
 from agentgauge.supervisor.store.records import Checkpoint
 from tests.support import forked
 from tests.support.product import configure, git, run, valid
+from tests.support.systems import not_on_windows
 
 STAND_IN = [sys.executable, str(Path(__file__).with_name("stand_in.py"))]
 # This adds a line to the file `list` or, if that has a conflict, keeps both sides.
 ADD_A_LINE = (
     "grep -qsx {0} list || echo {0} >> list; grep -v '^[<=>]' list > list.new; mv list.new list"
 )
+needs_posix_shell = not_on_windows("Its tasks and tests are commands for a POSIX shell")
 
 
 def repository(folder, **files):

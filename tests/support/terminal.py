@@ -1,29 +1,39 @@
 """A terminal that runs one of our commands, as an emulator draws it."""
 
-import fcntl
 import os
-import pty
 import select
 import struct
-import termios
 import time
 
 import pyte
+import pytest
+
+from tests.support.systems import WINDOWS
+
+if not WINDOWS:
+    import fcntl
+    import pty
+    import termios
 
 
 class Terminal:
     def __init__(self, spawn, *arguments, columns=92, rows=13, **variables):
+        if WINDOWS:
+            pytest.skip("Windows has no pseudo-terminals, so tests/windows uses its console")
         self.ours, self.theirs = pty.openpty()
         self.screen = pyte.Screen(columns, rows)
         self.stream, self.written = pyte.ByteStream(self.screen), b""
         self.resize(columns, rows)
-        self.modes = termios.tcgetattr(self.theirs)
+        self.first_modes = self.modes()
         self.process = spawn(
             ["agentgauge", *arguments],
             env=os.environ | {"TERM": "xterm-256color"} | variables,
             stdin=self.theirs,
             preexec_fn=lambda: os.login_tty(os.dup(0)),
         )
+
+    def modes(self):
+        return termios.tcgetattr(self.theirs)
 
     def resize(self, columns, rows):
         self.screen.resize(rows, columns)

@@ -50,7 +50,8 @@ class Agent(ABC):
     def script_work(self, cue, *steps, tokens=20_000, answer="Done."):
         """A step is a shell command, or our MCP tool and its arguments. No answer means a hang.
 
-        Of several cues in one prompt, the one that was scripted first counts.
+        Of several cues in one prompt, the one that was scripted first counts. `tokens` can be a
+        list, with a size for each request.
         """
 
     @abstractmethod
@@ -213,14 +214,15 @@ class Claude(Agent):
         self.script_answer(self.api.script[-1].blocks[0]["id"], answer, 24_000, hold)
 
     def script_work(self, cue, *steps, tokens=20_000, answer="Done."):
+        sizes = _sizes(tokens)
         for step in steps:
             if isinstance(step, str):
                 block = anthropic_api.tool("Bash", command=step)
             else:
                 block = anthropic_api.tool(f"mcp__agentgauge__{step[0]}", **step[1])
-            self._script(cue, block, tokens)
+            self._script(cue, block, next(sizes))
             cue = block["id"]
-        self.script_answer(cue, answer or "", tokens, None if answer else threading.Event())
+        self.script_answer(cue, answer or "", next(sizes), None if answer else threading.Event())
 
     def script_edit(self, prompt, file, old, new, answer):
         read = anthropic_api.tool("Read", file_path=str(file))
@@ -229,10 +231,10 @@ class Claude(Agent):
         self._script(read["id"], edit, 21_000)
         self.script_answer(edit["id"], answer, 22_000)
 
-    def start_as_panel(self, project):
+    def start_as_panel(self, project, entrypoint="claude-vscode"):
         options = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
         options += ["--permission-prompt-tool", "stdio"]
-        env = self.machine.env | {"CLAUDE_CODE_ENTRYPOINT": "claude-vscode"}
+        env = self.machine.env | {"CLAUDE_CODE_ENTRYPOINT": entrypoint}
         return JsonLines([self.program, *options], project, env)
 
     def _script(self, prompt, block, tokens, hold=None):
@@ -315,9 +317,11 @@ class Codex(Agent):
             for step in steps
         ]
         code = (f"text(await tools.{name}({json.dumps(given)}));" for name, given in calls)
-        replies = [_codex_reply(responses_api.freeform("exec", one), tokens) for one in code]
+        sizes = _sizes(tokens)
+        replies = [_codex_reply(responses_api.freeform("exec", one), next(sizes)) for one in code]
         hold = None if answer else threading.Event()
-        self._script(cue, *replies, _codex_reply(responses_api.say(answer or ""), tokens, hold))
+        last = _codex_reply(responses_api.say(answer or ""), next(sizes), hold)
+        self._script(cue, *replies, last)
 
     def script_edit(self, prompt, file, old, new, answer):
         """The file must be in the session's folder, since the patch gives only its name."""
@@ -378,6 +382,10 @@ class Codex(Agent):
             socket = link.resolve()
             socket.unlink(missing_ok=True)
             socket.with_suffix(".lock").unlink(missing_ok=True)
+
+
+def _sizes(tokens):
+    return iter(tokens) if isinstance(tokens, list) else itertools.repeat(tokens)
 
 
 def _text_in(value):

@@ -25,10 +25,12 @@ _USER_SETTINGS = {
 }
 
 
-def install_extension(folder):
-    """Returns an extensions folder that holds the packaged extension."""
+def install_extension(folder, *others):
+    """Returns an extensions folder that holds the packaged extension, and any other .vsix given."""
     extensions = folder / "extensions"
-    command = [*_command(folder / "data", extensions), "--install-extension", programs.vsix()]
+    command = _command(folder / "data", extensions)
+    for vsix in (programs.vsix(), *others):
+        command += ["--install-extension", vsix]
     subprocess.run(command, env={"HOME": str(folder)}, check=True, timeout=TIMEOUT)
     return extensions
 

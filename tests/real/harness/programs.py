@@ -23,6 +23,10 @@ def agent(name, folder="agents"):
     return _required(AGENTS / folder / "node_modules/.bin" / name)
 
 
+def package_file(folder, path):
+    return _required(AGENTS / folder / "node_modules" / path)
+
+
 def code_server():
     # Its own wrapper takes Node from PATH, and on Node 20 no extension starts.
     parts = ["bin/node", "share/code-server/out/node/entry.js"]
@@ -31,6 +35,14 @@ def code_server():
 
 def neovim():
     return _required(_TOOLS / "nvim/bin/nvim")
+
+
+def powershell():
+    return _required(_TOOLS / "powershell/powershell/pwsh")
+
+
+def prometheus():
+    return _required(_TOOLS / "prometheus/bin/prometheus")
 
 
 def redis():
