@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 from agentgauge.agents.codex import hooks as codex_hooks
+from agentgauge.pet import state_file as pet_file
 from agentgauge.setup import json_hooks
 from tests.support import product, recordings, scripts
 from tests.support.cline import ClineSession
@@ -18,6 +19,15 @@ def checks(*options, code=0):
 
 def test_an_empty_home_has_no_fault():
     assert checks()["codex", "folder"]["message"] == f"{Path('~/.codex')} does not exist"
+
+
+def test_a_damaged_pet_is_a_fault_only_while_the_pet_is_on():
+    product.configure("[pet]\nenabled = true")
+    assert ("agentgauge", "pet") not in checks()
+    pet_file.path().write_text("{")
+    assert checks(code=1)["agentgauge", "pet"]["message"].endswith("pet.json is damaged")
+    product.configure("[pet]\nenabled = false")
+    assert ("agentgauge", "pet") not in checks()
 
 
 def test_agents_that_are_not_installed_share_one_line(home):

@@ -15,6 +15,7 @@ from agentgauge.model.errors import UserError
 from agentgauge.model.session import Wire
 from agentgauge.model.text import headline, plural
 from agentgauge.model.times import age, from_iso
+from agentgauge.pet import state_file as pet_file
 from agentgauge.sessions import context, state_files
 from agentgauge.sessions.tracker import Tracker
 from agentgauge.setup import alert_checks, export_checks, hook_checks, hooks
@@ -34,6 +35,7 @@ class DoctorReport(Wire, frozen=True, kw_only=True):
 def examine(selftest: bool = False) -> DoctorReport:
     config, error = settings.load()
     checks = [_settings(error), *_history(), *_hook_failures(), *_state_files(config)]
+    checks += _pet(config)
     checks += export_checks.examine(config)
     checks += alert_checks.examine(config.alerts, selftest)
     tracker = Tracker.of(config)
@@ -108,6 +110,17 @@ def _state_files(config: settings.Settings) -> Iterator[Check]:
     for file, cause in state_files.unusable_files(state_files.folders(config.folders_of("state"))):
         message, fix = f"{paths.shown(file)} is not a state file: {cause}", "Correct or remove it."
         yield Check(subject="agentgauge", topic="state", status="fault", message=message, fix=fix)
+
+
+def _pet(config: settings.Settings) -> Iterator[Check]:
+    if not config.pet.enabled:
+        return
+    try:
+        pet_file.read()
+    except UserError as error:
+        fix = error.fix or "Give your user access to it, or move it away to start a new pet."
+        message = error.cause.removesuffix(".")
+        yield Check(subject="agentgauge", topic="pet", status="fault", message=message, fix=fix)
 
 
 def _hook_failures() -> Iterator[Check]:
