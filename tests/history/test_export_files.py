@@ -87,6 +87,15 @@ def test_a_file_that_was_saved_again_on_windows_is_the_same_export(laptop):
     assert export_file.is_export(file)
 
 
+def test_an_export_that_was_saved_as_utf_16_is_named_and_can_be_replaced(laptop):
+    file = laptop.export()
+    file.write_bytes(file.read_text("utf-8").encode("utf-16"))
+    assert "saved as UTF-16" in run("history", "import", str(file), code=1).stderr
+    ClaudeLog("bbbb").prompt().reply(20_000)
+    run("history", "export", str(file))
+    assert export_file.check(file) > 0
+
+
 def test_no_file_is_imported_if_one_is_bad_or_goes_bad(tmp_path, laptop):
     good, bad = laptop.export(), tmp_path / "bad"
     bad.write_bytes(good.read_bytes()[:-9])

@@ -23,6 +23,8 @@ LONGEST_LINE, LARGEST_FILE = 4 * 2**20, 2 * 2**30
 MOST_MODELS = 2000
 _GZIP_MARK, _GZIP_WINDOW, _GZIP_LEVEL = b"\x1f\x8b", 31, 4
 _START = f'{{"format":"{records.FORMAT}"'.encode()
+# Windows PowerShell saves what is piped to a file this way.
+_START_IN_UTF16 = codecs.BOM_UTF16_LE + _START.decode().encode("utf-16-le")
 _LINES_AT_ONCE = 2000
 _FOREIGN = "it is not an export of agentgauge's history"
 _CUT_SHORT = "it is cut short, and may still be being copied"
@@ -69,8 +71,8 @@ def is_export(path: Path) -> bool:
     """Looks only at the start, so a damaged or a newer export is one too."""
     try:
         with _opened(path) as stream:
-            start = stream.read(len(codecs.BOM_UTF8) + len(_START))
-            return start.removeprefix(codecs.BOM_UTF8).startswith(_START)
+            start = stream.read(len(_START_IN_UTF16))
+            return start.startswith((_START, codecs.BOM_UTF8 + _START, _START_IN_UTF16))
     except RefusedFileError as error:
         return error.reason == _CUT_SHORT
 
@@ -95,6 +97,8 @@ def _header(path: Path, line: bytes) -> Header:
         # Some tools make a file of zeros first, and fill it as they copy.
         if not line.strip(b"\0"):
             raise RefusedFileError(path, "it is empty, and may still be being copied") from None
+        if line.startswith(_START_IN_UTF16):
+            raise RefusedFileError(path, "it was saved as UTF-16. Export it again") from None
         if not _START.startswith(line[: len(_START)]):
             raise RefusedFileError(path, _FOREIGN) from None
         raise _unreadable(path, line, 1, "it is not valid JSON") from None
