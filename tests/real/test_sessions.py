@@ -1,9 +1,18 @@
 """Choosing among several sessions, and going to one."""
 
+import time
+
 import psutil
 from playwright.sync_api import expect
 
 from tests.real.harness.waiting import wait_for
+
+# An open dialog stops the page, so what the extension sends meanwhile arrives after the typing.
+TYPE_AFTER_A_PAUSE = """(field, text) => setTimeout(() => {
+    alert();
+    field.value = text;
+    field.dispatchEvent(new Event("input"));
+}, 200)"""
 
 
 def test_picker_pins_a_session_and_lets_go(editor, claude, codex, machine, project, tmux):
@@ -50,6 +59,31 @@ def test_picker_pins_a_session_and_lets_go(editor, claude, codex, machine, proje
     picker.choose("Follow the latest session")
     gauge.expect("Claude", "~8%")
     gauge.expect_pinned(False)
+
+
+def test_a_filter_typed_during_a_redraw_leaves_a_row_to_choose(editor, claude, project, tmux):
+    chat = claude.start(tmux())
+    chat.turn("Fix the cart", 80_000)
+    editor.open(project)
+    editor.gauge.expect("Claude", "~20%")
+    picker = editor.picker
+    # Without a listener, Playwright would close the dialog at once.
+    editor.page.on("dialog", lambda _: None)
+    for presses, tokens, percent in [(0, 120_000, "~30%"), (1, 160_000, "~40%")]:
+        picker.open()
+        field = picker.widget.locator(".quick-input-box input")
+        for _ in range(presses):
+            field.press("ArrowDown")
+        editor.page.wait_for_timeout(1000)
+        with editor.page.expect_event("dialog") as pause:
+            field.evaluate(TYPE_AFTER_A_PAUSE, "Show all projects")
+        chat.turn("Carry on", tokens)
+        time.sleep(2)
+        pause.value.dismiss()
+        editor.gauge.expect("Claude", percent)
+        editor.page.wait_for_timeout(1000)
+        expect(picker.row("Show all projects")).to_contain_class("focused")
+        picker.close()
 
 
 def test_gauge_follows_the_terminal_and_leads_back_to_it(editor, claude, codex, project):

@@ -44,6 +44,7 @@ class Picker {
       context.onRedraw(() => this.redraws.request()),
       context.server.onFailure(() => pick.hide()),
       pick.onDidAccept(() => this.accept()),
+      pick.onDidChangeActive(() => this.keepARowActive()),
       pick.onDidTriggerItemButton(({ button, item: { session } }) => {
         pick.hide();
         void reportingErrors(() => session && (button as Action).run(context, session));
@@ -74,6 +75,17 @@ class Picker {
     }
   }
 
+  /**
+   * A redraw can activate a row that a filter has just hidden, and Enter would then do nothing.
+   * Setting the items again activates the first row that shows.
+   */
+  private keepARowActive(): void {
+    const { pick } = this;
+    if (pick.value && pick.activeItems.length === 0) {
+      pick.items = [...pick.items];
+    }
+  }
+
   private draw(): void {
     const { pick } = this;
     const { status } = this.context.server;
@@ -99,7 +111,8 @@ class Picker {
     pick.placeholder =
       sessions.length > 0 ? "Select a session to pin it to the status bar" : "No recent sessions";
     pick.items = items;
-    if (active) {
+    // The first row becomes active by itself, and so does the first match of a filter being typed.
+    if (active && (pick.value || active !== items[0])) {
       pick.activeItems = [active];
     }
   }
