@@ -84,7 +84,12 @@ class Editor:
             expect(listed.filter(has_text=text)).to_have_count(0)
 
     def decline_hooks(self):
-        self.answer("Add agentgauge's hooks", "No Thanks")
+        """Agents that are first seen at different moments get an offer each."""
+        with self.notification_list(text := "Add agentgauge's hooks") as listed:
+            while (offers := listed.filter(has_text=text)).count():
+                offer = listed.filter(has_text=offers.first.inner_text().partition("?")[0].strip())
+                offer.get_by_role("button", name="No Thanks").click()
+                expect(offer).to_have_count(0)
 
     def language_server(self):
         def find():
