@@ -87,7 +87,8 @@ class Editor:
         """Agents that are first seen at different moments get an offer each."""
         with self.notification_list(text := "Add agentgauge's hooks") as listed:
             while (offers := listed.filter(has_text=text)).count():
-                offer = listed.filter(has_text=offers.first.inner_text().partition("?")[0].strip())
+                question = re.search(rf"{text}.*?\?", offers.first.text_content())[0]
+                offer = listed.filter(has_text=question)
                 offer.get_by_role("button", name="No Thanks").click()
                 expect(offer).to_have_count(0)
 
