@@ -2,8 +2,10 @@
 
 import json
 import re
+from contextlib import suppress
 
 import pytest
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 from tests.real.harness import anthropic_api, isolation, responses_api
@@ -231,9 +233,16 @@ def test_a_double_click_starts_one_successor_and_spares_the_users_file(
     briefs = editor.tab("Untitled-")
     expect(briefs).to_have_count(1)
 
+    def start_codex():
+        # The editor draws the lenses again when their tab comes back, and a click can be lost then.
+        with suppress(PlaywrightTimeout):
+            editor.lens("Start Codex").dblclick(timeout=5000)
+        with suppress(PlaywrightTimeout):
+            editor.lens("Starting Codex").wait_for(timeout=5000)
+        return editor.lens("Starting Codex").is_visible()
+
     with editor.server_paused():
-        editor.lens("Start Codex").dblclick()
-        expect(editor.lens("Starting Codex")).to_be_visible()
+        wait_for(start_codex, "The lens does not say that Codex is starting.")
         editor.screenshot("starting")
         # The user's file is the active editor when the brief is closed.
         editor.tab("cart.py").click()
