@@ -66,7 +66,7 @@ def test_a_chat_is_measured_handed_off_and_found_again(editor, machine, project)
     editor.page.mouse.move(0, 0)
     expect(editor.lens("New Chat")).to_be_visible()
     editor.screenshot("brief")
-    editor.lens("New Chat").click()
+    editor.lens_link("New Chat").click()
     expect(chat.view.get_by_text("The shop is live.", exact=True)).to_have_count(0)
     expect(chat.input).not_to_have_text(re.compile(r"^\s*$"))
     # The brief's tab closes last, and must leave the keyboard in the chat.

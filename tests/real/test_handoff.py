@@ -2,10 +2,8 @@
 
 import json
 import re
-from contextlib import suppress
 
 import pytest
-from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 from tests.real.harness import anthropic_api, isolation, responses_api
@@ -167,7 +165,7 @@ def test_from_the_editor(editor, machine, project, claude, codex, tmux):
     editor.decline_hooks()
     chat.turn(CORRECTION, 350_000)
     editor.answer("nearly out of context", "Hand Off Session")
-    lens = editor.lens("Start Codex")
+    lens = editor.lens_link("Start Codex")
     expect(lens).to_be_visible()
     editor.screenshot("brief")
     editor.page.locator(".monaco-editor .view-lines").first.click()
@@ -216,7 +214,7 @@ def test_a_double_click_starts_one_successor_and_spares_the_users_file(
             editor.run_command("agentgauge: Hand Off Session")
             editor.expect_under_way("Writing the brief")
     expect(briefs).to_contain_text(["Write the post"])
-    editor.lens("Copy").dblclick()
+    editor.lens_link("Copy").dblclick()
     expect_only_the_users_edit()
 
     # On a session's page, the command and the button both mean that session, and one brief.
@@ -233,16 +231,9 @@ def test_a_double_click_starts_one_successor_and_spares_the_users_file(
     briefs = editor.tab("Untitled-")
     expect(briefs).to_have_count(1)
 
-    def start_codex():
-        # The editor draws the lenses again when their tab comes back, and a click can be lost then.
-        with suppress(PlaywrightTimeout):
-            editor.lens("Start Codex").dblclick(timeout=5000)
-        with suppress(PlaywrightTimeout):
-            editor.lens("Starting Codex").wait_for(timeout=5000)
-        return editor.lens("Starting Codex").is_visible()
-
     with editor.server_paused():
-        wait_for(start_codex, "The lens does not say that Codex is starting.")
+        editor.lens_link("Start Codex").dblclick()
+        expect(editor.lens("Starting Codex")).to_be_visible()
         editor.screenshot("starting")
         # The user's file is the active editor when the brief is closed.
         editor.tab("cart.py").click()

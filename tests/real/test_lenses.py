@@ -61,7 +61,8 @@ def run_both_agents(claude, codex, project):
 def test_the_lens_has_the_counted_size(machine, project, claude, codex, editor, record_property):
     run_both_agents(claude, codex, project)
     editor.open(project)
-    page, first = editor.page, editor.lens(re.compile("tokens.in.every.request.*30.days")).first
+    page = editor.page
+    first = editor.lens_link(re.compile("tokens.in.every.request.*30.days")).first
     for name in ("CLAUDE.md", "AGENTS.md"):
         page.locator(".explorer-folders-view").get_by_text(name).dblclick()
         expect(editor.tab(name)).to_contain_class("active")

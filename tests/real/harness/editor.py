@@ -45,6 +45,10 @@ class Editor:
     def lens(self, text):
         return self.page.locator(".codelens-decoration").get_by_text(text)
 
+    def lens_link(self, text):
+        """For a click: until it has new lenses, the editor shows the last ones as plain text."""
+        return self.lens(text).and_(self.page.get_by_role("button"))
+
     def expect_under_way(self, text):
         expect(self.page.locator(".statusbar")).to_contain_text(text)
 
