@@ -39,11 +39,14 @@ lint: $(PYTHON_READY) $(NODE_READY)
 	$(BIN)/lint-imports
 	$(NPM) run --silent check
 
+# REAL_RETRY=1 runs the tests that failed once more, one at a time. pytest's status 1 means that all
+# the others ran. Its plugin for this cannot be used, since the jobs share no network.
+RETRY_FAILED = || { test $$? = 1 && $(BIN)/pytest -v --last-failed --lfnf none tests/real; }
 test-real: build
 	tests/real/install-programs.sh
 	.tools/actionlint/bin/actionlint
 	$(BIN)/pytest --quiet tests/wheels
-	$(BIN)/pytest -v -n $(REAL_JOBS) --dist worksteal tests/real
+	$(BIN)/pytest -v -n $(REAL_JOBS) --dist worksteal tests/real $(if $(REAL_RETRY),$(RETRY_FAILED))
 
 # A test under Wine often waits for Wine's server, so there is one more job than cores.
 WINDOWS_JOBS ?= $(shell expr $$(nproc) + 1)
