@@ -103,6 +103,9 @@ def test_a_turns_states_then_a_handoff_and_a_resume(machine, project, tmux, watc
         terminal.wait_for(client.asking)
         terminal.press("Escape")
         watch.expect("idle", "interrupted")
+        # The log is ahead of the screen, and Copilot ignores keys until it has finished cancelling.
+        terminal.wait_for("Operation cancelled by user")
+        terminal.wait_for("? help")
 
         client.script(answer(22_000, "<overview>It is tidy.</overview>", match="<overview>"))
         chat.send("/compact")

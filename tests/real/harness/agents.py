@@ -13,9 +13,8 @@ import psutil
 from tests.real.harness import anthropic_api, isolation, programs, responses_api
 from tests.real.harness.json_lines import JsonLines
 from tests.real.harness.machine import read_json, update_json
-from tests.real.harness.waiting import comes_true, wait_for
+from tests.real.harness.waiting import wait_for
 
-_CLEAR_LINE = "\x15"
 KEY = "made-up-key-for-the-loopback-mock"
 
 
@@ -96,11 +95,7 @@ class Chat:
 
     def send(self, text):
         self.terminal.type(text)
-        # An agent can drop what is typed while it closes a dialog.
-        if not comes_true(lambda: self.terminal.shows(text), seconds=15):
-            self.terminal.type(_CLEAR_LINE)
-            self.terminal.type(text)
-            self.terminal.wait_for(text)
+        self.terminal.wait_for(text)
         self.confirm()
 
     def confirm(self):

@@ -4,16 +4,11 @@ import time
 TIMEOUT = 90
 
 
-def comes_true(condition, seconds):
-    """Returns the condition's first true value, or its last one when the time is over."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()) and time.monotonic() < deadline:
-        time.sleep(0.1)
-    return value
-
-
 def wait_for(condition, describe):
     """Returns the condition's first true value. `describe` says what was there instead."""
-    if not (value := comes_true(condition, TIMEOUT)):
-        raise AssertionError(describe() if callable(describe) else describe)
+    deadline = time.monotonic() + TIMEOUT
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise AssertionError(describe() if callable(describe) else describe)
+        time.sleep(0.1)
     return value
