@@ -111,6 +111,20 @@ async def test_diagnostics_follow_the_open_texts_and_go_with_them(shop):
         assert await main.diagnostics() == []
 
 
+@pytest.mark.parametrize("asks_for_fixes", [False, True])
+async def test_a_mended_import_gets_its_lens(shop, asks_for_fixes):
+    write(shop / "style.md", SENTENCE)
+    async with open_editor(shop, capabilities=REFRESHES) as editor:
+        file = File(editor, write(shop / "CLAUDE.md", ""), "@gone.md")
+        assert await file.diagnostics()
+        file.type("@style.md")
+        # An editor asks for these as the cursor moves, which has the new text checked early.
+        if asks_for_fixes:
+            await file.fixes(0)
+        await editor.request(types.WORKSPACE_CODE_LENS_REFRESH)
+        assert (await file.titles())[-1].startswith("Imports ~")
+
+
 async def test_saving_a_new_file_checks_again(shop):
     async with open_editor(shop) as editor:
         main = File(editor, shop / "CLAUDE.md", "@style.md")

@@ -145,14 +145,8 @@ class DocumentService:
         task.add_done_callback(self._tasks.discard)
 
     async def _check_all(self) -> None:
-        have_lenses_changed = False
         for uri in list(self._texts):
-            before, after = self._checked.get(uri), (await self._check(uri)).recognised
-            if before and not have_lenses_changed:
-                old = await _lenses_of(before.recognised, after.text)
-                have_lenses_changed = old != await _lenses_of(after, after.text)
-        if have_lenses_changed:
-            self._ask_for_refresh()
+            await self._check(uri)
 
     async def _check(self, uri: str) -> _Checked:
         if self._wants_figures():
@@ -163,7 +157,7 @@ class DocumentService:
             keys = sorted(self._texts, key=lambda key: key == uri)
             texts = {path: self._texts[key] for key in keys if (path := _path_of(key))}
             checked = await asyncio.to_thread(self._read, uri, texts)
-            self._checked.pop(uri, None)
+            before = self._checked.pop(uri, None)
             self._checked[uri] = checked
         for old in [key for key in self._checked if key not in self._texts][:-_MOST_UNOPENED]:
             del self._checked[old]
@@ -171,6 +165,8 @@ class DocumentService:
             self._after_check(uri, checked, is_first)
         else:
             self._server.diagnostics.set(_OWNER, uri, [])
+        if before and await _have_other_lenses(before.recognised, checked.recognised):
+            self._ask_for_refresh()
         return checked
 
     def _read(self, uri: str, texts: dict[Path, str]) -> _Checked:
@@ -233,6 +229,10 @@ async def _lenses_of(recognised: Recognised, text: str) -> Sequence[Lens]:
     if len(text) <= document.quick_length:
         return document.lenses(text)
     return await asyncio.to_thread(document.lenses, text)
+
+
+async def _have_other_lenses(before: Recognised, after: Recognised) -> bool:
+    return await _lenses_of(before, after.text) != await _lenses_of(after, after.text)
 
 
 def _path_of(uri: str) -> Path | None:
