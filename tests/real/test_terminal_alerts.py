@@ -48,6 +48,8 @@ def test_one_bell_then_the_keys_then_one_alert_beside_an_editor(
     ask("Try again", "touch two.txt")
     watched = machine.home / ".agentgauge/run/watched"
     wait_for(lambda: list(watched.glob("*")), "The monitor did not see the user watching.")
+    # Claude can show its prompt before it logs the call, and an alert then cannot name it.
+    wait_for(lambda: "touch two.txt" in machine.sessions()[0]["text"]["activity"], machine.sessions)
     assert client.bells() == 1
     client.show(tmux())
     assert "touch two.txt" in rung(2)
