@@ -61,7 +61,7 @@ def export(file: str | None, names: bool | None, own_only: bool, new_id: bool) -
     with database.opened() as connection:
         identity.own_id(connection, renew=new_id)
         with reports.progress_bar() as progress:
-            warnings = index.update(connection, settings, progress)
+            warnings = index.update(connection, settings, progress, in_parallel=True)
             if names:
                 warnings += branches.update(connection, settings, Selection(), progress)
         for warning in dict.fromkeys(warnings):
@@ -103,7 +103,7 @@ def import_files(files: tuple[str, ...]) -> None:
     with database.opened() as connection:
         with reports.progress_bar() as progress:
             # The local logs come first, so that what they have is not reported as new.
-            for warning in index.update(connection, settings, progress):
+            for warning in index.update(connection, settings, progress, in_parallel=True):
                 output.warn(warning)
             with lock.held(lambda: progress(0, 0)):
                 results = importing.import_checked(connection, checked)

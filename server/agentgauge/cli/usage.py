@@ -90,7 +90,7 @@ def usage(
     settings = output.load_settings()
     with database.opened() as history:
         with reports.progress_bar() as progress:
-            warnings = index.update(history, settings, progress, from_the_start=reindex)
+            warnings = index.update(history, settings, progress, reindex, in_parallel=True)
             if project or session:
                 from agentgauge.profile.selection import ProfileQuery, selection_for
 

@@ -8,8 +8,8 @@ log no longer has are removed in the same transaction that stores its cursor.
 import sqlite3
 import time
 from collections.abc import Callable, Collection
-from contextlib import nullcontext
-from typing import NamedTuple
+from contextlib import ExitStack, nullcontext
+from typing import TYPE_CHECKING, NamedTuple
 
 from agentgauge.agents import registry
 from agentgauge.agents.base import Agent
@@ -17,24 +17,24 @@ from agentgauge.agents.parsing.jsonl import Cursor, JsonlLog
 from agentgauge.agents.registry import rules_of
 from agentgauge.config.settings import Settings
 from agentgauge.history import limit_readings, lock, machines, requests, slots, sources
+from agentgauge.history.findings import SPEND, Findings, findings_in, names_in
 from agentgauge.history.prices import lacks_a_price, price_list
 from agentgauge.history.repositories import Repositories
 from agentgauge.history.requests import LoggedRequest, LogRead
 from agentgauge.history.sources import IndexRequest, ListedSession, Source
 from agentgauge.limits.samples import Account, LimitKey, Sample, samples_of
 from agentgauge.model.digest import Digest
-from agentgauge.model.events import Event, RateLimits, Request, Topic, Unlogged
+from agentgauge.model.events import Event, Topic, Unlogged
 from agentgauge.model.session_id import SessionId
 from agentgauge.system.sqlite import has_other_writer, transaction
 
+if TYPE_CHECKING:
+    from agentgauge.history.reader_process import Answer
+
 _ROWS_AT_ONCE = 20_000
-# A session's title, parent and project are in the first bytes of its log, and are repeated near the
-# end.
-_SESSION_ROW_BYTES = 2**13
-# Claude Code repeats a title only now and then, so a few long lines can follow it.
-_TITLE_BYTES = 2**16
+# For fewer bytes of changed logs, starting another process saves no time.
+_PARALLEL_BYTES = 100_000_000
 _EVENTS_AT_ONCE, _LARGEST_SHARED_LOG = 30_000, 2**26
-_SPEND = {Topic.SPEND}
 # A log has this in place of its rules' number until `--reindex` has read it, so that a reindex that
 # is killed is finished by the next run.
 _REINDEX = "reindex"
@@ -80,6 +80,7 @@ def update(
     progress: Progress = lambda *_: None,
     from_the_start: bool = False,
     sink: LogSink | None = None,
+    in_parallel: bool = False,
 ) -> list[str]:
     """Waits for any other indexer, and then does what is left of `index_all`."""
     listing = None if from_the_start else sources.changed_among_all(database, settings)
@@ -96,7 +97,8 @@ def update(
                 database.execute("UPDATE parts SET rules = ''")
                 database.execute("UPDATE git_work SET rules = 0")
                 database.execute("DELETE FROM slots")
-        warnings = index_all(database, settings, progress, sink, None if has_waited else listing)
+        listing = None if has_waited else listing
+        warnings = index_all(database, settings, progress, sink, listing, in_parallel)
         warnings += machines.exchange(database, settings)
         slots.store(database, price_list(database, settings).thresholds)
         return warnings
@@ -108,17 +110,19 @@ def index_all(
     progress: Progress = lambda *_: None,
     sink: LogSink | None = None,
     listing: sources.Listing | None = None,
+    in_parallel: bool = False,
 ) -> list[str]:
     """Indexes every log that has changed, and returns a warning for each unreadable one.
 
-    `progress` gets the bytes done and the total.
+    `progress` gets the bytes done and the total. With `in_parallel`, other cores may read logs too,
+    and `sink` does not get those.
     """
     listing = listing or sources.changed_among_all(database, settings)
     # This comes first, so that a log that has moved can take its requests along.
     with transaction(database):
         requests.mark_gone(database, listing.gone)
         database.executemany("DELETE FROM sources WHERE session = ? AND path = ?", listing.gone)
-    warnings = _index(database, listing.changed, progress, sink)
+    warnings = _index(database, listing.changed, progress, sink, in_parallel)
     signalled = limit_readings.signalled_since(
         listing.agents, sources.last_full_pass(database, listing.agents)
     )
@@ -139,18 +143,26 @@ def _index(
     changed: list[Source],
     progress: Progress,
     sink: LogSink | None = None,
+    in_parallel: bool = False,
 ) -> list[str]:
     # Some agents keep titles outside their logs.
     for agent in {source.agent for source in changed}:
         agent.refresh()
     writer, warnings = _Writer(database, sink), []
     done, total = 0, sum(source.stamp.size for source in changed)
-    for source in sorted(changed, key=lambda source: source.stamp):
-        try:
-            writer.add(source)
-        except OSError as error:
-            warnings.append(f"Cannot read {source.log.path}: {error.strerror}")
-        progress(done := done + source.stamp.size, total)
+    ordered = sorted(changed, key=lambda source: source.stamp)
+    with ExitStack() as stack:
+        readers = None
+        if in_parallel and total >= _PARALLEL_BYTES:
+            from agentgauge.history import parallel_reading
+
+            readers = stack.enter_context(parallel_reading.started(database, ordered))
+        for source in ordered:
+            try:
+                writer.add(source, readers.answer_for(source) if readers else None)
+            except OSError as error:
+                warnings.append(f"Cannot read {source.log.path}: {error.strerror}")
+            progress(done := done + source.stamp.size, total)
     writer.flush()
     return warnings
 
@@ -176,54 +188,60 @@ class _Writer:
         # These logs have been read from start to end. The flag is set for `--reindex`.
         self._finished: list[tuple[LogRead, bool]] = []
 
-    def add(self, source: Source) -> None:
+    def add(self, source: Source, answer: "Answer | None") -> None:
+        """Adds the `answer` of the process that has read the log, or else reads the log."""
         log, key = source.log, source.key
         query = "SELECT rules, cursor FROM sources WHERE session = ? AND path = ?"
         rules, saved = self._database.execute(query, key).fetchone() or (None, None)
-        cursor = log.restore(_SPEND, saved) if rules == source.rules else None
         read = LogRead(source.agent.name, key[0], requests.log_number(key), source.stamp.modified)
         is_reread = rules not in (None, source.rules)
         if not source.is_side_log:
-            self._sessions.append(_session_row(source, read.session, is_reread, self._repositories))
-        is_shared = self._sink is not None and cursor is None and _can_be_shared(source)
-        events: list[Event] = []
-        for batch in log.read(source.agent.profile_topics if is_shared else _SPEND, cursor):
-            cursor = batch.cursor
-            if is_shared:
-                events += batch.events
-            if batch.restarted:
-                read.run = self._run
-                self._reread += [read] if is_reread else []
-            self._gather(source.agent, read, batch.events)
-            if len(self._requests) + len(self._sources) > _ROWS_AT_ONCE:
-                self.flush()
+            names = answer.names if answer else names_in(log, source.stamp.size, is_reread)
+            self._sessions.append(_session_row(source, names, is_reread, self._repositories))
+        if answer:
+            for found in answer.findings:
+                self._gather(source.agent, read, found, is_reread)
+            saved = answer.cursor
+        else:
+            saved = self._read(source, read, saved if rules == source.rules else None, is_reread)
         if read.run and self._has_rows:
             self._finished.append((read, rules == _REINDEX))
-        if is_shared and cursor and isinstance(log, JsonlLog):
-            self._whole_logs.append(WholeLog(source, events, cursor))
-            cursor = log.narrowed(cursor, _SPEND)
-        self._sources.append((*key, str(source.stamp), source.rules, log.save(cursor)))
-        self._held_events += len(events)
+        self._sources.append((*key, str(source.stamp), source.rules, saved))
         if self._held_events > _EVENTS_AT_ONCE:
             self.flush()
 
-    def _gather(self, agent: Agent, read: LogRead, events: list[Event]) -> None:
-        fullest: dict[str, Request] = {}
-        for event in events:
-            if isinstance(event, Request):
-                if event.is_billed and event.output >= fullest.get(event.key, event).output:
-                    fullest[event.key] = event
-            elif isinstance(event, Unlogged):
-                self._unlogged.append((read, event))
-            elif isinstance(event, RateLimits):
-                if agent not in self._accounts:
-                    self._accounts[agent] = Account.at(agent.name, agent.root)
-                self._limits += samples_of(event, self._accounts[agent], read.session)
-        self._requests += [(read, request) for request in fullest.values()]
-        if times := [
-            event.at for event in events if event.at and not isinstance(event, RateLimits)
-        ]:
-            read.first, read.last = min(read.first, *times), max(read.last, *times)
+    def _read(
+        self, source: Source, read: LogRead, saved: bytes | None, is_reread: bool
+    ) -> bytes | None:
+        """Reads a log from a saved cursor, and returns the cursor to save next."""
+        log = source.log
+        cursor = log.restore(SPEND, saved) if saved else None
+        is_shared = self._sink is not None and cursor is None and _can_be_shared(source)
+        events: list[Event] = []
+        for batch in log.read(source.agent.profile_topics if is_shared else SPEND, cursor):
+            cursor = batch.cursor
+            if is_shared:
+                events += batch.events
+            self._gather(source.agent, read, findings_in(batch), is_reread)
+        if is_shared and cursor and isinstance(log, JsonlLog):
+            self._whole_logs.append(WholeLog(source, events, cursor))
+            cursor = log.narrowed(cursor, SPEND)
+        self._held_events += len(events)
+        return log.save(cursor)
+
+    def _gather(self, agent: Agent, read: LogRead, found: Findings, is_reread: bool) -> None:
+        if found.restarted:
+            read.run = self._run
+            self._reread += [read] if is_reread else []
+        self._requests += [(read, request) for request in found.requests]
+        self._unlogged += [(read, unlogged) for unlogged in found.unlogged]
+        for limits in found.limits:
+            if agent not in self._accounts:
+                self._accounts[agent] = Account.at(agent.name, agent.root)
+            self._limits += samples_of(limits, self._accounts[agent], read.session)
+        read.first, read.last = min(read.first, found.first), max(read.last, found.last)
+        if len(self._requests) + len(self._sources) > _ROWS_AT_ONCE:
+            self.flush()
 
     def flush(self) -> None:
         if not (self._requests or self._sessions or self._sources):
@@ -255,15 +273,9 @@ def _can_be_shared(source: Source) -> bool:
 
 
 def _session_row(
-    source: Source, session: str, is_reread: bool, repositories: Repositories
+    source: Source, digest: Digest, is_reread: bool, repositories: Repositories
 ) -> tuple[object, ...]:
-    digest, log = Digest(), source.log
-    if isinstance(log, JsonlLog):
-        # A reread replaces the stored title, so it must find one that is far from the end.
-        digest.fold(log.names(source.stamp.size if is_reread else _TITLE_BYTES))
-    else:
-        for batch in log.read({Topic.GAUGE}, reach=_SESSION_ROW_BYTES):
-            digest.fold(batch.events)
+    session, log = source.key[0], source.log
     presence = source.agent.presence.of(log.session, digest, log)
     title = digest.title(presence.title)
     parent = str(SessionId(source.agent.name, digest.parent)) if digest.parent else None

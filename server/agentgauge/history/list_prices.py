@@ -69,6 +69,13 @@ def look_up(model: str) -> Tiers:
     return {}
 
 
+def load_library() -> None:
+    """Does the slow part of the first look-up ahead of time."""
+    from genai_prices.data_snapshot import get_snapshot
+
+    get_snapshot()
+
+
 def _names(model: str) -> Iterator[str]:
     yield model
     for pattern, plain in _ALIASES:

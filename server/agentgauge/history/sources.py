@@ -102,6 +102,14 @@ def changed_among(
                 yield source
 
 
+def stored_rules(database: sqlite3.Connection) -> dict[Key, str]:
+    """Returns the rules by which each indexed log was read."""
+    query = "SELECT session, path, rules FROM sources WHERE session != ?"
+    return {
+        (session, path): rules for session, path, rules in database.execute(query, [_FULL_PASS])
+    }
+
+
 def last_full_pass(database: sqlite3.Connection, agents: list[Agent]) -> float:
     """Returns when a full pass last began with these folders and rules, or 0 if none has."""
     query = "SELECT stamp FROM sources WHERE session = ? AND path = ?"
