@@ -6,9 +6,10 @@ import sys
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from agentgauge.config import settings
-from agentgauge.history import database, index, parallel_reading, reader_process
+from agentgauge.history import database, index, parallel_reading, reader_process, sources
 from agentgauge.history.reader_process import Job
 from agentgauge.system import detached_process
 from tests.support import recordings
@@ -74,6 +75,26 @@ def test_a_later_run_reads_on_from_a_reader_s_cursor(answered):
     update()
     assert sorted(answered) == sorted(str(log.path) for log in (claude, codex, new))
     assert column("requests") == {claude.id: 2, codex.id: 1, new.id: 1}
+
+
+@pytest.mark.parametrize("readers", [1, 2])
+def test_logs_that_two_folders_both_lead_to(readers, monkeypatch, answered):
+    logs = [CodexLog(number).turn(20_000 + number) for number in range(4)]
+    expected, listed = new_history(in_parallel=False), sources._all
+    monkeypatch.setattr(sources, "_all", lambda agents: [*listed(agents), *listed(agents)])
+    monkeypatch.setattr(parallel_reading, "_spare_cores", lambda: readers)
+    assert new_history(in_parallel=True) == expected
+    assert sorted(answered) == [str(log.path) for log in logs]
+
+
+def test_an_answer_for_another_log_is_not_stored(monkeypatch, answered):
+    first, _ = (CodexLog(number).turn(20_000 + number) for number in range(2))
+    expected, job = new_history(in_parallel=False), parallel_reading._job
+    monkeypatch.setattr(
+        parallel_reading, "_job", lambda *a: replace(job(*a), path=bytes(first.path))
+    )
+    assert new_history(in_parallel=True) == expected
+    assert answered == [str(first.path)]
 
 
 def test_a_reindex_corrects_rows_and_finds_a_title_that_is_far_from_the_end(answered):
@@ -146,7 +167,7 @@ def job_for(log, home):
 def test_a_reader_stops_when_the_indexer_has_gone(home):
     job = job_for(CodexLog().turn(20_000), home)
     # A reader that went on to the end would fail at this job instead.
-    last = msgspec.structs.replace(job, agent="no such agent")
+    last = replace(job, agent="no such agent")
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen([sys.executable, "-m", reader_process.__name__], **pipes) as reader:
         reader.stdout.close()

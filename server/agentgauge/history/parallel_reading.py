@@ -40,9 +40,11 @@ class Readers:
             return None
         try:
             length = int.from_bytes(reader.stdout.read(reader_process.LENGTH_BYTES))
-            return _decoder.decode(reader.stdout.read(length))
+            answer = _decoder.decode(reader.stdout.read(length))
         except ValueError:
             return None
+        # Findings that were stored under another log's session could not be told apart again.
+        return answer if answer and answer.path == source.key[1] else None
 
 
 @contextmanager
@@ -87,10 +89,12 @@ def _shares(
         return []
     shares: list[list[Source]] = [[] for _ in range(count)]
     costs, own_cost = [0] * count, 0.0
+    seen: set[Key] = set()
     for source in logs:
-        # Such a log has a cursor, so only its new lines are read.
-        if stored_rules.get(source.key) == source.rules:
+        # Two folders can lead to one log. Of a log with a cursor, only the new lines are read.
+        if (key := source.key) in seen or stored_rules.get(key) == source.rules:
             continue
+        seen.add(key)
         size, free = source.stamp.size, costs.index(min(costs))
         can_share = isinstance(source.log, JsonlLog) and not source.is_side_log
         if can_share and costs[free] <= own_cost:

@@ -36,6 +36,7 @@ class Job(Struct, array_like=True):
 
 
 class Answer(Struct, array_like=True):
+    path: bytes
     names: Digest
     findings: list[Findings]
     cursor: bytes | None
@@ -51,7 +52,7 @@ def answer(job: Job) -> Answer | None:
         rows += 1 + len(found.requests) + len(found.unlogged) + len(found.limits)
         if rows > _MOST_ROWS:
             return None
-    return Answer(names, findings, log.save(cursor))
+    return Answer(job.path, names, findings, log.save(cursor))
 
 
 @cache
