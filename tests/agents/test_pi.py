@@ -15,6 +15,7 @@ from agentgauge.agents import registry
 from agentgauge.agents.pi.agent import Pi
 from agentgauge.config.settings import Settings
 from agentgauge.edits.reader import EditReader
+from agentgauge.history import database, index
 from agentgauge.model.actions import Edit
 from agentgauge.model.events import (
     Part,
@@ -354,6 +355,15 @@ def test_logs_in_another_folder(by, home, monkeypatch):
     else:
         log.signal("Stop")
     assert (product.only()["id"], product.figures("tokens")) == (f"pi:{log.name}", (1000,))
+
+
+def test_a_turn_in_the_setting_s_folder_is_indexed_without_a_pass_over_all_logs(home):
+    log = Session(home, "a_name.of-ones-own", "elsewhere")
+    log.reply(1000)
+    write(home / ".pi/agent/settings.json", {"sessionDir": "~/elsewhere"})
+    with database.opened() as history:
+        index.index_sessions(history, Settings(), [(f"pi:{log.name}", str(log.path))])
+        assert database.count_requests(history) == 1
 
 
 def test_instruction_files_and_skills(home, tmp_path):

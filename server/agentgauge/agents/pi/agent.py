@@ -47,7 +47,16 @@ class Pi(Agent):
         # pi puts every project's logs directly in a folder that the user has chosen.
         is_chosen = os.environ.get(_SESSIONS_VARIABLE) and root in self.usual_roots()
         self._from_variable = folder_from(_SESSIONS_VARIABLE, "") if is_chosen else None
-        self._chosen = self._from_variable
+
+    @cached_property
+    def _chosen(self) -> Path | None:
+        """Gives the folder that the user has chosen for logs. Each listing looks it up again."""
+        return self._find_chosen()
+
+    def _find_chosen(self) -> Path | None:
+        if self._from_variable or not os.access(self.root, os.F_OK):
+            return self._from_variable
+        return self._settings.sessions_folder()
 
     @cached_property
     def _settings(self) -> "Settings":
@@ -85,7 +94,7 @@ class Pi(Agent):
     def logs(self) -> Iterator[Log]:
         if not os.access(self.root, os.F_OK):
             return
-        self._chosen = self._from_variable or self._settings.sessions_folder()
+        self._chosen = self._find_chosen()
         chosen = walk(self._chosen, depth=0) if self._chosen else ()
         for path in dict.fromkeys([*walk(self._sessions, depth=1), *chosen]):
             yield from self.logs_at(path)
