@@ -35,23 +35,25 @@ def conversation(home):
     log = long_session(home, 10**8)
     module = "agentgauge.dashboard.conversation.report"
     command = [sys.executable, "-m", module, f"claude:{log.stem}", "1", ""]
-    runs = [cost(command, home, b'"test"') for _ in range(3)]
+    runs, bare = [], []
+    for _ in range(5):
+        runs.append(cost(command, home, b'"test"'))
+        bare.append(cost([sys.executable, "-c", LOADS], home))
     assert json.loads(runs[0].output)["turns"]
-    bare = cost([sys.executable, "-c", LOADS], home)
-    detail = f"{seconds(runs):.2f} s against {bare.seconds:.2f} s"
-    value = seconds(runs) / bare.seconds
-    yield Result("Conversation of a 100 MB log, against json.loads", value, "x", 2, detail)
+    yield ratio("Conversation of a 100 MB log, against json.loads", runs, bare, 2)
 
 
 def measured(home, folder, size):
     shutil.rmtree(folder, ignore_errors=True)
     store = {"AGENTGAUGE_HOME": str(folder)}
-    bare = cost([sys.executable, "-c", LOADS], home)
+    # The peer runs before and after, since the machine's speed can change during a long index.
+    before = cost([sys.executable, "-c", LOADS], home)
     first = cost(SEARCH, home, **store)
+    bare = seconds([before, cost([sys.executable, "-c", LOADS], home)])
     assert json.loads(first.output)["hits"]
-    detail = f"{first.seconds:.1f} s against {bare.seconds:.1f} s"
+    detail = f"{first.seconds:.1f} s against {bare:.1f} s"
     name = f"First search against json.loads{size}"
-    yield Result(name, first.seconds / bare.seconds, "x", 3, detail)
+    yield Result(name, first.seconds / bare, "x", 3, detail)
     detail = f"the index has {(folder / 'search.db').stat().st_size / 1e6:.0f} MB"
     yield Result("Its peak memory", first.megabytes, " MB", 150, detail)
 

@@ -32,7 +32,7 @@ def run(folder, options):
     us, them = (median(run.elapsed for run in runs) for runs in (first, peer))
     detail = f"{us:.2f} s against {them:.2f} s"
     name = "First report by the clock, against ccusage"
-    yield Result(name, us / them, "x", 1.3, detail, ceiling=5)
+    yield Result(name, us / them, "x", 1.3, detail, ceiling=4)
     yield Result(
         "First report's peak memory",
         max(r.megabytes for r in first),
@@ -43,19 +43,26 @@ def run(folder, options):
 
     if options.tenfold or not options.home:
         tenfold = options.tenfold or made(folder / "tenfold", 5000e6)
-        # The second run finds the logs in the system's cache, as the smaller home's runs do.
-        for _ in range(2):
-            shutil.rmtree(folder / "store")
-            large = cost(OURS, tenfold, **store)
-        detail = f"{large.seconds:.1f} s against {seconds(first):.2f} s"
-        yield Result(
-            "First report's CPU at ten times the size",
-            large.seconds / seconds(first),
-            "x",
-            10,
-            detail,
-        )
-        yield Result("Its peak memory", large.megabytes, " MB", 150, "resident")
+        yield from at_ten_times_the_size(home, tenfold, folder / "store")
+
+
+def at_ten_times_the_size(home, tenfold, store):
+    def first(logs):
+        shutil.rmtree(store)
+        return cost(OURS, logs, AGENTGAUGE_HOME=str(store))
+
+    # This puts the logs into the system's cache, where the smaller home's are.
+    first(tenfold)
+    small, large, ratios = [], [], []
+    # Small runs stand on both sides of each large one, since the machine's speed comes and goes.
+    for _ in range(3):
+        small += [first(home) for _ in range(2)]
+        large.append(first(tenfold))
+        small += [first(home) for _ in range(2)]
+        ratios.append(large[-1].seconds / seconds(small[-4:]))
+    detail = f"{seconds(large):.1f} s against {seconds(small):.2f} s"
+    yield Result("First report's CPU at ten times the size", median(ratios), "x", 10, detail)
+    yield Result("Its peak memory", max(run.megabytes for run in large), " MB", 150, "resident")
 
 
 def ratio(name, ours, theirs, target, ceiling=None):
