@@ -14,7 +14,8 @@ def load() -> None:
     thresholds, define = gc.get_threshold(), attrs.define
     gc.set_threshold(5000, 10**6, 10**6)
     # A quarter of the time would go to compiling a `__repr__` for each class, which we never call.
-    attrs.define = partial(define, repr=False)
+    # With slots, each class would also be built twice.
+    attrs.define = partial(define, repr=False, slots=False)
     try:
         import_module("lsprotocol.types")
     finally:
