@@ -9,9 +9,9 @@ from statistics import median
 import psutil
 
 from tests.benchmarks import homes
-from tests.benchmarks.measure import Result, environment, serving
+from tests.benchmarks.measure import Result, environment, paired_ratio, serving
 
-APPENDS, STARTS, IDLE_SECONDS = 25, 11, 120
+APPENDS, STARTS, IDLE_SECONDS = 25, 21, 120
 # The best case for polling: it looks at one size, and parses nothing.
 POLLER = """
 import os, sys, time
@@ -62,7 +62,8 @@ def first_gauge(empty, large):
     for name, words, target in (("empty", "an empty home", 1.5), ("bare", "bare pygls", 1.2)):
         other = median(times[name])
         detail = f"{ours * 1000:.0f} ms against {other * 1000:.0f} ms"
-        yield Result(f"First gauge, against {words}", ours / other, "x", target, detail)
+        value = paired_ratio(times["large"], times[name])
+        yield Result(f"First gauge, against {words}", value, "x", target, detail)
 
 
 def latency(server, log, home):

@@ -3,7 +3,7 @@
 import sys
 from statistics import median
 
-from tests.benchmarks.measure import BIN, Result, cost
+from tests.benchmarks.measure import BIN, Result, cost, paired_ratio
 from tests.benchmarks.waste import LOADS, long_session
 
 RUNS = 5
@@ -16,9 +16,9 @@ def run(folder, options):
         ours.append(cost([BIN / "agentgauge", "handoff", log.stem, "--print"], folder))
         bare.append(cost([sys.executable, "-c", LOADS, log], folder).seconds)
     assert b"## Present goal" in ours[0].output
-    seconds = median(one.seconds for one in ours)
-    detail = f"{seconds:.2f} s against {median(bare):.2f} s"
+    seconds = [one.seconds for one in ours]
+    detail = f"{median(seconds):.2f} s against {median(bare):.2f} s"
     yield Result(
-        "Brief of a 100 MB log, against json.loads", seconds / median(bare), "x", 1, detail
+        "Brief of a 100 MB log, against json.loads", paired_ratio(seconds, bare), "x", 1, detail
     )
     yield Result("Its peak memory", max(one.megabytes for one in ours), " MB", 100, "resident")

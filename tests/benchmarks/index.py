@@ -9,7 +9,7 @@ from statistics import median
 import psutil
 
 from tests.benchmarks import homes
-from tests.benchmarks.measure import Result, serving, wait_for_backlog
+from tests.benchmarks.measure import Result, paired_ratio, serving, wait_for_backlog
 from tests.support.compressed import compress
 from tests.support.logs import ClaudeLog, CodexLog
 
@@ -32,7 +32,7 @@ def six_windows(home):
     homes.add_small_logs(home, 5000)
     live_log(home)
     runs = {1: [], 6: []}
-    for count in (1, 6) * 3:
+    for count in (1, 6) * 5:
         for file in home.glob(".agentgauge/history.db*"):
             file.unlink()
         with ExitStack() as stack:
@@ -43,7 +43,8 @@ def six_windows(home):
             runs[count].append(sum(map(indexing_seconds, servers)))
     one, six = median(runs[1]), median(runs[6])
     detail = f"{six:.2f} s against {one:.2f} s"
-    return Result("Six windows' first index, against one's", six / one, "x", 1.3, detail)
+    value = paired_ratio(runs[6], runs[1])
+    return Result("Six windows' first index, against one's", value, "x", 1.3, detail)
 
 
 def turn(home, count):

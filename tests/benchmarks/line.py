@@ -8,7 +8,15 @@ import time
 from statistics import median
 
 from tests.benchmarks import homes
-from tests.benchmarks.measure import BIN, Result, cost, environment, serving, wait_for_backlog
+from tests.benchmarks.measure import (
+    BIN,
+    Result,
+    cost,
+    environment,
+    paired_ratio,
+    serving,
+    wait_for_backlog,
+)
 from tests.support.logs import ClaudeLog, CodexLog
 
 QUICK_RUNS, SLOW_RUNS = 40, 15
@@ -56,6 +64,6 @@ def compared(name, command, baseline, target, home, stdin=b"", runs=QUICK_RUNS, 
         ours.append(cost(command, home, stdin, **variables))
         theirs.append(cost(baseline, home))
     assert b"%" in ours[-1].output
-    us, them = (median(one.seconds for one in costs) for costs in (ours, theirs))
-    detail = f"{us * 1000:.0f} ms against {them * 1000:.0f} ms of CPU"
-    return Result(name, us / them, "x", target, detail)
+    us, them = ([one.seconds for one in costs] for costs in (ours, theirs))
+    detail = f"{median(us) * 1000:.0f} ms against {median(them) * 1000:.0f} ms of CPU"
+    return Result(name, paired_ratio(us, them), "x", target, detail)

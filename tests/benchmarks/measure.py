@@ -10,6 +10,7 @@ import tempfile
 import time
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import psutil
@@ -45,6 +46,11 @@ class Result(NamedTuple):
         figure = f"{self.value:.3g}{self.unit}"
         note = f" (fails above {self.ceiling:g}{self.unit})" if self.ceiling else ""
         return f"{self.name:<48}{figure:>9}  {target:<16}{verdict:<8}{self.detail}{note}"
+
+
+def paired_ratio(ours, theirs):
+    """Divides each run by the one beside it, since a shared machine's speed comes and goes."""
+    return median(a / b for a, b in zip(ours, theirs, strict=True))
 
 
 def environment(home):

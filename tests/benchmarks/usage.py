@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from tests.benchmarks import homes
-from tests.benchmarks.measure import BIN, Result, cost
+from tests.benchmarks.measure import BIN, Result, cost, paired_ratio
 
 RUNS = 9
 OURS = [BIN / "agentgauge", "usage", "--since", "all", "--timezone", "UTC", "--json"]
@@ -29,10 +29,10 @@ def run(folder, options):
     requests = json.loads(first[0].output)["total"]["requests"]
     yield ratio("First report's CPU against ccusage", first, peer, 1.3, ceiling=3)
     yield ratio("Later report's CPU against ccusage", later, peer, 0.15, ceiling=0.19)
-    us, them = (median(run.elapsed for run in runs) for runs in (first, peer))
-    detail = f"{us:.2f} s against {them:.2f} s"
+    us, them = ([run.elapsed for run in runs] for runs in (first, peer))
+    detail = f"{median(us):.2f} s against {median(them):.2f} s"
     name = "First report by the clock, against ccusage"
-    yield Result(name, us / them, "x", 1.3, detail, ceiling=4)
+    yield Result(name, paired_ratio(us, them), "x", 1.3, detail, ceiling=4)
     yield Result(
         "First report's peak memory",
         max(r.megabytes for r in first),
@@ -66,8 +66,7 @@ def at_ten_times_the_size(home, tenfold, store):
 
 
 def ratio(name, ours, theirs, target, ceiling=None):
-    """Divides each run by the one beside it, since a shared machine's speed comes and goes."""
-    value = median(a.seconds / b.seconds for a, b in zip(ours, theirs, strict=True))
+    value = paired_ratio([run.seconds for run in ours], [run.seconds for run in theirs])
     detail = f"{seconds(ours):.3g} s against {seconds(theirs):.3g} s"
     return Result(name, value, "x", target, detail, ceiling=ceiling)
 
