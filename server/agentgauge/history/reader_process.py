@@ -57,7 +57,8 @@ def answer(job: Job) -> Answer | None:
 
 @cache
 def _agent(name: str, root: bytes) -> Agent:
-    kind = next(kind for kind in registry.KINDS if kind.name == name)
+    kind = registry.kind_of(name)
+    assert kind
     agent = kind(Path(os.fsdecode(root)))
     agent.refresh()
     return agent
